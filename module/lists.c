@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lists.h"
+
+typedef int (*check_fn)(struct kbench_text item, const struct kbench_list *earlier,
+			struct kbench_why *why);
+
+static int parse_list(const char *text, struct kbench_list *list, check_fn check,
+		      struct kbench_why *why)
+{
+	struct kbench_text rest = kbench_text_of(text);
+	size_t len = 0;
+
+	memset(list, 0, sizeof(*list));
+	while (rest.len) {
+		const struct kbench_text item = kbench_text_cut(&rest, ',');
+		const int err = check(item, list, why);
+
+		if (err)
+			return err;
+		if (item.len >= KBENCH_NAME_SIZE)
+			return kbench_refuse(why, -EINVAL, "\"%.*s...\" is longer than %d bytes",
+					     KBENCH_QUOTE(item), KBENCH_NAME_SIZE - 1);
+		if (len + 1 + item.len >= sizeof(list->text))
+			return kbench_refuse(why, -E2BIG, "the list is longer than %d bytes",
+					     KBENCH_LIST_SIZE - 1);
+		if (len)
+			list->text[len++] = ',';
+		memcpy(list->text + len, item.at, item.len);
+		len += item.len;
+	}
+	return 0;
+}
+
+/* Whether @item is [MODULE:]NAME, with @others allowed beside letters and digits. */
+static bool is_qualified_name(struct kbench_text item, const char *others)
+{
+	struct kbench_text name = item;
+	const struct kbench_text first = kbench_text_cut(&name, ':');
+
+	if (!kbench_text_made_of(first, others))
+		return false;
+	return !name.at || (kbench_text_made_of(name, others) && first.len + 1 + name.len == item.len);
+}
+
+static int check_site(struct kbench_text item, const struct kbench_list *earlier,
+		      struct kbench_why *why)
+{
+	(void)earlier;
+	if (!is_qualified_name(item, "_.$-*?[]!"))
+		return kbench_refuse(why, -EINVAL, "\"%.*s\" is not a glob of the form [MODULE:]NAME",
+				     KBENCH_QUOTE(item));
+	return 0;
+}
+
+int kbench_sites_parse(const char *text, struct kbench_list *list, struct kbench_why *why)
+{
+	return parse_list(text, list, check_site, why);
+}
+
+struct kbench_text kbench_probe_function(struct kbench_text item, bool *ret)
+{
+	const size_t suffix = strlen(":ret");
+
+	*ret = item.len > suffix && !strncasecmp(item.at + item.len - suffix, ":ret", suffix);
+	if (*ret)
+		item.len -= suffix;
+	return item;
+}
+
+static int check_probe(struct kbench_text item, const struct kbench_list *earlier,
+		       struct kbench_why *why)
+{
+	struct kbench_text rest = kbench_text_of(earlier->text), function, other;
+	unsigned int nr = 0;
+	bool ret;
+
+	function = kbench_probe_function(item, &ret);
+	if (!is_qualified_name(function, "_.$"))
+		return kbench_refuse(why, -EINVAL, "\"%.*s\" is not [MODULE:]FUNCTION[:ret]",
+				     KBENCH_QUOTE(item));
+	for (; rest.len; nr++) {
+		other = kbench_probe_function(kbench_text_cut(&rest, ','), &ret);
+		if (other.len == function.len && !memcmp(other.at, function.at, other.len))
+			return kbench_refuse(why, -EINVAL, "function \"%.*s\" is listed twice",
+					     KBENCH_QUOTE(function));
+	}
+	if (nr == KBENCH_MAX_PROBES)
+		return kbench_refuse(why, -E2BIG, "too many probes: at most %d", KBENCH_MAX_PROBES);
+	return 0;
+}
+
+int kbench_probes_parse(const char *text, struct kbench_list *list, struct kbench_why *why)
+{
+	return parse_list(text, list, check_probe, why);
+}
