@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The kbench command. It needs no kernel headers; see "make help".
+
+top := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))..)
+
+O		?= $(top)/build/tools
+PREFIX		?= /usr/local
+BINDIR		?= $(PREFIX)/bin
+DATADIR		?= $(PREFIX)/share
+CFLAGS		?= -O2 -g
+PKG_CONFIG	?= pkg-config
+INSTALL		?= install
+# Debian's own, which is the one that has Debian's numpy and scipy.
+PYTHON		?= /usr/bin/python3
+FUZZ_CC		?= clang
+FUZZ_SECONDS	?= 10
+
+out := $(abspath $(O))
+Q := $(if $(filter 1,$(V)),,@)
+say = $(if $(Q),@printf '  %-7s %s\n' $(1) $(notdir $(2)))
+
+packages := smartcols json-c
+ifndef LIBPFM
+LIBPFM := $(shell $(CC) $(CPPFLAGS) -E -include perfmon/pfmlib_perf_event.h -x c /dev/null \
+	    >/dev/null 2>&1 && echo 1 || echo 0)
+endif
+
+cppflags := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DKBENCH_VERSION=\"$(shell cat $(top)/VERSION)\" \
+	    -DKBENCH_DATADIR=\"$(DATADIR)\" -iquote $(top)/tools/kbench -iquote $(top)/module \
+	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(packages)))
+cflags := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
+	  $(if $(filter 1,$(WERROR)),-Werror)
+libs := $(shell $(PKG_CONFIG) --silence-errors --libs $(packages)) -lm -pthread
+ifeq ($(LIBPFM),1)
+cppflags += -DHAVE_LIBPFM
+libs += -lpfm
+endif
+
+# The command checks settings with the module's own parsers.
+sources := $(sort $(wildcard $(top)/tools/kbench/*.c)) $(top)/module/events.c $(top)/module/lists.c
+objects := $(sources:$(top)/%.c=$(out)/obj/%.o)
+
+fuzz_names := $(basename $(notdir $(wildcard $(top)/tools/fuzz/*.c)))
+fuzz_objects := $(filter-out %/main.o,$(sources:$(top)/%.c=$(out)/fuzz/obj/%.o))
+fuzz_cflags := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: all install uninstall check fuzz flags clean help FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(out)/kbench
+
+$(out)/kbench: $(objects)
+	$(call say,LD,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libs) $(LDLIBS)
+
+$(out)/obj/%.o: $(top)/%.c $(out)/flags
+	$(call say,CC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(cppflags) $(CPPFLAGS) $(cflags) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Touched only when the flags change, so that a change rebuilds everything.
+$(out)/flags: export flags = $(CC) $(cppflags) $(CPPFLAGS) $(cflags) $(CFLAGS) $(LDFLAGS)
+$(out)/flags: FORCE
+	@$(PKG_CONFIG) --exists $(packages) || { \
+		echo "kbench needs pkg-config, libsmartcols-dev and libjson-c-dev" >&2; exit 1; }
+	@mkdir -p $(@D)
+	@echo "$$flags" | cmp -s - $@ || echo "$$flags" >$@
+
+program := $(DESTDIR)$(BINDIR)/kbench
+manual := $(DESTDIR)$(DATADIR)/man/man1/kbench.1
+completion := $(DESTDIR)$(DATADIR)/bash-completion/completions/kbench
+
+install: all
+	$(INSTALL) -D -m 755 $(out)/kbench "$(program)"
+	$(INSTALL) -D -m 644 $(top)/tools/kbench/kbench.1 "$(manual)"
+	$(INSTALL) -D -m 644 $(top)/tools/kbench/completion.bash "$(completion)"
+
+uninstall:
+	rm -f "$(program)" "$(manual)" "$(completion)"
+
+check: all
+	KBENCH=$(out)/kbench PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -rs -p no:cacheprovider \
+		$(PYTEST_FLAGS) $(top)/tools/kbench/tests
+
+fuzz: $(fuzz_names:%=fuzz-%)
+
+# Beside NAME.c, NAME.dict is its dictionary and the folder NAME.seeds its first inputs.
+fuzz-%: $(out)/fuzz/% FORCE
+	$(call say,FUZZ,$*)
+	@mkdir -p $<.corpus
+	$(Q)$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -close_fd_mask=3 -artifact_prefix=$<- \
+		$(addprefix -dict=,$(wildcard $(top)/tools/fuzz/$*.dict)) \
+		$<.corpus $(wildcard $(top)/tools/fuzz/$*.seeds) 2>$<.log || { tail -n 60 $<.log; exit 1; }
+	@tail -n 1 $<.log
+
+$(fuzz_names:%=$(out)/fuzz/%): $(out)/fuzz/%: $(out)/fuzz/obj/tools/fuzz/%.o $(out)/fuzz/libkbench.a
+	$(call say,LD,$@)
+	$(Q)$(FUZZ_CC) $(fuzz_cflags) -fsanitize=fuzzer -o $@ $^ $(libs)
+
+$(out)/fuzz/libkbench.a: $(fuzz_objects)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(out)/fuzz/obj/%.o: $(top)/%.c $(out)/flags
+	$(call say,CC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(FUZZ_CC) $(cppflags) $(cflags) $(fuzz_cflags) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+flags:
+	@echo $(cppflags) $(cflags)
+
+clean:
+	rm -rf $(out)/kbench $(out)/obj $(out)/fuzz $(out)/flags
+
+help:
+	@echo 'all        build the command in O (default build/tools)'
+	@echo 'install    install it, its man page and its completion in DESTDIR and PREFIX'
+	@echo 'uninstall  remove them'
+	@echo 'check      run the tests that need no kernel (PYTEST_FLAGS)'
+	@echo 'fuzz       run each fuzzer for FUZZ_SECONDS; fuzz-NAME runs one'
+	@echo 'flags      print the compiler flags, for linters'
+	@echo 'clean      remove what was built'
+	@echo 'Also: CC, CPPFLAGS, CFLAGS, LDFLAGS, LIBPFM=0|1, WERROR=1, V=1'
+
+-include $(objects:.o=.d) $(fuzz_objects:.o=.d) $(fuzz_names:%=$(out)/fuzz/obj/tools/fuzz/%.d)
