@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the test modules share. */
+#ifndef KBENCH_TEST_MODULE_H
+#define KBENCH_TEST_MODULE_H
+
+#include <linux/delay.h>
+#include <linux/module.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+
+/* Keeps a function whole and under its own name, so that it can be probed. */
+#if __has_attribute(__noipa__)
+#define __probed noinline __attribute__((__noipa__))
+#else
+#define __probed noinline __used
+#endif
+
+/* On x86-64 and arm64, exactly two instructions more for each turn. */
+static __always_inline void test_spin(unsigned long turns)
+{
+#if defined(CONFIG_X86_64)
+	asm volatile("1: sub $1, %0; jnc 1b" : "+r"(turns) : : "cc", "memory");
+#elif defined(CONFIG_ARM64)
+	asm volatile("1: subs %0, %0, #1; b.cs 1b" : "+r"(turns) : : "cc", "memory");
+#else
+	while (turns--)
+		barrier();
+#endif
+}
+
+/* Exactly one voluntary switch: a short timer may expire before the task has left. */
+static inline void test_sleep(void)
+{
+	const unsigned long before = current->nvcsw;
+
+	while (READ_ONCE(current->nvcsw) == before)
+		usleep_range(200, 300);
+}
+
+/*
+ * Defines the parameter "run", which calls @fn with the text written, in the
+ * writer's task. The parameter lock is dropped, so writers run side by side.
+ */
+#define TEST_RUN_PARAM(fn, description)							\
+	static int run_set(const char *value, const struct kernel_param *kp)		\
+	{										\
+		char text[256];								\
+		int err;								\
+											\
+		if (strscpy(text, value, sizeof(text)) < 0)				\
+			return -E2BIG;							\
+		kernel_param_unlock(THIS_MODULE);					\
+		err = fn(strim(text));							\
+		kernel_param_lock(THIS_MODULE);						\
+		return err;								\
+	}										\
+	static const struct kernel_param_ops run_ops = { .set = run_set };		\
+	module_param_cb(run, &run_ops, NULL, 0200);					\
+	MODULE_PARM_DESC(run, description)
+
+#endif /* KBENCH_TEST_MODULE_H */
