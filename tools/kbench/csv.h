@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A streaming reader for kbench's CSV files, as written or as a spreadsheet saves them. */
+#ifndef KBENCH_CSV_H
+#define KBENCH_CSV_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CSV_MAX_COLUMNS	256
+#define CSV_MAX_LINE	(1 << 20)
+
+enum csv_type { CSV_TEXT, CSV_NUMBER };
+
+enum csv_result {
+	CSV_ERROR = -1,	/* the cause is in ->error */
+	CSV_END,
+	CSV_HEADER,	/* ->name is new; set ->type before the next call */
+	CSV_ROW,
+	CSV_AGAIN,	/* a non-blocking descriptor has no whole line yet */
+};
+
+/* @text is not terminated, and lasts until the next csv_next(). @len is 0 when empty. */
+struct csv_cell {
+	uint64_t number;
+	const char *text;
+	size_t len;
+};
+
+enum csv_encoding { CSV_UNKNOWN, CSV_UTF8, CSV_UTF16LE, CSV_UTF16BE };
+
+/**
+ * struct csv - one open file
+ * @path: its name in messages
+ * @line: the line last returned, from 1
+ * @nr_columns: the columns of the current header; 0 before the first
+ * @name: their names, trimmed; "" when unnamed
+ * @type: how to read each; CSV_TEXT unless the caller says otherwise
+ * @cell: the current row
+ * @cut_line: a last line that was incomplete and left out, or 0
+ * @unterminated_line: a last line that was kept although no line end follows it, or 0
+ * @error: "PATH:LINE:COLUMN: cause"
+ */
+struct csv {
+	const char *path;
+	uint64_t line;
+	unsigned int nr_columns;
+	char *name[CSV_MAX_COLUMNS];
+	enum csv_type type[CSV_MAX_COLUMNS];
+	struct csv_cell cell[CSV_MAX_COLUMNS];
+	uint64_t cut_line;
+	uint64_t unterminated_line;
+	char error[1024];
+
+	/* private: */
+	int fd;
+	const char *const *keys;
+	char delimiter;
+	char line_end;
+	enum csv_encoding encoding;
+	bool eof;
+	char *buf, *scratch;
+	size_t start, end;
+	unsigned char *raw;
+	size_t raw_len;
+	uint64_t stray_line;
+};
+
+/*
+ * A header is a line that has no number in it and names one of @keys, a list
+ * that ends with NULL. @fd stays the caller's; @path and @keys must outlive the reader.
+ */
+struct csv *csv_new(int fd, const char *path, const char *const *keys);
+void csv_free(struct csv *csv);
+enum csv_result csv_next(struct csv *csv);
+
+/* The index of the column @name in any letter case, or -1. */
+int csv_column(const struct csv *csv, const char *name);
+
+/* Sets ->error for the current line and @column (-1 for none). Returns CSV_ERROR. */
+enum csv_result csv_fail(struct csv *csv, int column, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Reads a whole number in any unambiguous spelling. Returns NULL, or why it is not one. */
+const char *csv_number(const char *text, size_t len, char delimiter, uint64_t *value);
+
+#endif /* KBENCH_CSV_H */

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The Mann-Whitney test, over one stratum or summed over several. */
+#ifndef KBENCH_RANKTEST_H
+#define KBENCH_RANKTEST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define RANKTEST_ALPHA	0.05
+
+/* Observations that are exchangeable if nothing changed. Neither side may be empty. */
+struct stratum {
+	long double *value[2];	/* old, new */
+	size_t nr[2];
+};
+
+/**
+ * struct ranktest - the outcome
+ * @p: two-sided: twice the smaller tail
+ * @least_p: the smallest @p that these numbers of observations allow
+ * @higher: new ranks above old
+ * @change: the median over the strata of the change of the median, in percent;
+ *          infinite from zero to anything else
+ * @low: the lower end of a 95% interval for @change; NAN if there is none
+ * @high: its upper end
+ */
+struct ranktest {
+	double p, least_p;
+	bool higher;
+	long double change, low, high;
+};
+
+/* Sorts the observations in place. */
+struct ranktest ranktest_run(struct stratum *strata, size_t nr_strata);
+
+/* True if @p is below RANKTEST_ALPHA by more than rounding. */
+bool ranktest_significant(double p);
+
+/* The observations needed on each side of each stratum to pass among @nr_tests tests. */
+unsigned int ranktest_needed(size_t nr_strata, size_t nr_tests);
+
+/* Replaces each of @p by its value after Holm's correction. */
+void ranktest_holm(double *p, size_t nr);
+
+/* Sorts @values. NAN if there are none. */
+long double ranktest_median(long double *values, size_t nr);
+
+#endif /* KBENCH_RANKTEST_H */
