@@ -1,0 +1,205 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""One boot of a guest, which runs a list of jobs.
+
+The guest has three serial ports: the console, the jobs' output, and a control
+line for exit statuses, so that nothing a job prints can pass for a verdict.
+Nothing orders one port against another. The guest therefore marks the end of
+each job on all three, and waits for our answer before it starts the next.
+"""
+
+import contextlib
+import itertools
+import os
+import selectors
+import socket
+import subprocess
+import sys
+import termios
+import time
+import tty
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from . import host, initramfs
+from .guest import Guest
+
+END = "kbench-vm: end of job"
+BOOT_SECONDS = 600
+PORTS = ("console", "output", "control")
+boots = itertools.count()
+
+
+@dataclass
+class Outcome:
+    console: list[str] = field(default_factory=list)
+    output: list[str] = field(default_factory=list)
+    status: int | None = None
+    # Why the guest is gone, if it is.
+    death: str = ""
+    ended: set[str] = field(default_factory=set)
+
+
+class Boot:
+    def __init__(self, guest: Guest, jobs: list[str], echo: Callable[[str, str], None]) -> None:
+        self.echo = echo
+        self.logs = host.BUILD / "logs" / f"{guest.row.name}-{os.getpid()}-{next(boots)}"
+        self.logs.mkdir(parents=True, exist_ok=True)
+        self.archive = self.logs / "initramfs"
+        initramfs.write(self.archive, guest.initramfs(jobs))
+
+        pairs = {name: socket.socketpair() for name in (*PORTS, "monitor")}
+        theirs = [pair[1].fileno() for pair in pairs.values()]
+        self.sockets = {name: pair[0] for name, pair in pairs.items()}
+        self.partial = dict.fromkeys(PORTS, b"")
+        self.selector = selectors.DefaultSelector()
+        for name, ours in self.sockets.items():
+            self.selector.register(ours, selectors.EVENT_READ, name)
+        self.nmi_period = 0.0
+        self.next_nmi = 0.0
+        self.outcome = Outcome()
+
+        # setpriv takes QEMU along however we end.
+        command = ["setpriv", "--pdeathsig", "KILL",
+                   *guest.command(self.archive, theirs[:-1], theirs[-1])]
+        with (self.logs / "qemu.log").open("w") as log:
+            print(*command, file=log, flush=True)
+            self.qemu = subprocess.Popen(command, pass_fds=theirs, stdin=subprocess.DEVNULL,
+                                         stdout=log, stderr=log)
+        for pair in pairs.values():
+            pair[1].close()
+
+    def close(self) -> None:
+        self.qemu.kill()
+        self.qemu.wait()
+        self.archive.unlink()
+        self.selector.close()
+        for ours in self.sockets.values():
+            ours.close()
+
+    def send(self, port: str, text: str) -> None:
+        # That QEMU is gone shows when we next read.
+        with contextlib.suppress(OSError):
+            self.sockets[port].send(text.encode(), socket.MSG_DONTWAIT)
+
+    def on_control(self, line: str) -> None:
+        match line.split():
+            case ["exit", status] if status.isdigit():
+                self.outcome.status = int(status)
+                self.outcome.ended.add("control")
+            case ["nmi", "once"]:
+                self.send("monitor", "nmi\n")
+            case ["nmi", hertz] if hertz.isdigit():
+                self.nmi_period = 1 / int(hertz) if int(hertz) else 0
+
+    def on_line(self, port: str, line: str) -> None:
+        if port == "control":
+            self.on_control(line)
+            return
+        if line.endswith(END):
+            self.outcome.ended.add(port)
+            line = line.removesuffix(END) if port == "output" else ""
+            if not line:
+                return
+        (self.outcome.output if port == "output" else self.outcome.console).append(line)
+        self.echo(port, line)
+
+    def receive(self, port: str) -> bytes:
+        try:
+            data = self.sockets[port].recv(1 << 16)
+        except ConnectionError:
+            data = b""
+        if not data:
+            self.selector.unregister(self.sockets[port])
+        elif port in PORTS:
+            with (self.logs / f"{port}.log").open("ab") as log:
+                log.write(data)
+            *lines, self.partial[port] = (self.partial[port] + data).split(b"\n")
+            for line in lines:
+                self.on_line(port, line.decode(errors="replace").rstrip("\r"))
+        return data
+
+    def pump(self, seconds: float) -> bool:
+        """Listen until the job ends; return False if time or QEMU ran out first."""
+        deadline = time.monotonic() + seconds
+        while len(self.outcome.ended) < len(PORTS):
+            now = time.monotonic()
+            if now >= deadline or not self.selector.get_map():
+                return False
+            if self.nmi_period and now >= self.next_nmi:
+                self.send("monitor", "nmi\n")
+                self.next_nmi = now + self.nmi_period
+            wake = min(deadline, self.next_nmi) if self.nmi_period else deadline
+            for key, _ in self.selector.select(wake - now):
+                self.receive(key.data)
+        return True
+
+    def show_hang(self) -> None:
+        """Have SysRq log the busy CPUs and the blocked tasks."""
+        for key in "9lw":
+            self.send("monitor", "chardev-send-break port0\n")
+            self.pump(0.3)
+            self.send("console", key)
+            self.pump(1)
+
+    def wait(self, seconds: float) -> Outcome:
+        self.nmi_period = 0
+        if not self.pump(seconds):
+            if self.selector.get_map():
+                self.outcome.death = f"no end within {seconds:g} seconds"
+                self.show_hang()
+            else:
+                self.qemu.wait()
+                words = [line for line in (self.logs / "qemu.log").read_text().splitlines()[1:]
+                         if "warning:" not in line]
+                self.outcome.death = " ".join(["the guest stopped", *words])
+            for port, rest in self.partial.items():
+                if rest:
+                    self.on_line(port, rest.decode(errors="replace"))
+        outcome, self.outcome = self.outcome, Outcome()
+        return outcome
+
+    def start(self) -> Outcome:
+        return self.wait(BOOT_SECONDS)
+
+    def next_job(self, seconds: float) -> Outcome:
+        self.send("control", "go\n")
+        return self.wait(seconds)
+
+    def interact(self, seconds: float) -> None:
+        """Run the next job with the console on our terminal."""
+        deadline = time.monotonic() + seconds
+        self.send("control", "go\n")
+        with raw_terminal():
+            while "control" not in self.outcome.ended and self.qemu.poll() is None:
+                if time.monotonic() > deadline:
+                    raise host.Error(f"the guest's {seconds:g} seconds are up")
+                self.relay()
+
+    def relay(self) -> None:
+        # Unlike epoll, select() accepts a regular file as standard input.
+        with selectors.SelectSelector() as selector:
+            selector.register(sys.stdin, selectors.EVENT_READ, "")
+            for key in self.selector.get_map().values():
+                selector.register(key.fileobj, selectors.EVENT_READ, key.data)
+            ready = [key.data for key, _ in selector.select(1)]
+        for port in ready:
+            if not port:
+                typed = os.read(sys.stdin.fileno(), 1024)
+                self.sockets["console"].sendall(typed or b"\4")
+                if not typed:
+                    time.sleep(0.2)
+            elif (data := self.receive(port)) and port == "console":
+                os.write(sys.stdout.fileno(), data)
+
+
+@contextlib.contextmanager
+def raw_terminal() -> Iterator[None]:
+    if not sys.stdin.isatty():
+        yield
+        return
+    saved = termios.tcgetattr(sys.stdin)
+    tty.setraw(sys.stdin)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSADRAIN, saved)

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What a guest is made of: its abilities, its files and QEMU's command line."""
+
+import lzma
+import os
+import shlex
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import host, kernels, model
+from .build import Files
+from .kernels import Kernel
+from .matrix import X86, Row
+
+BY_OPTION = {
+    "kprobes": "KRETPROBES", "tracing": "EVENT_TRACING", "lockdown": "SECURITY_LOCKDOWN_LSM",
+    "rt": "PREEMPT_RT", "kasan": "KASAN", "kcsan": "KCSAN", "lockdep": "PROVE_LOCKING",
+    "kmemleak": "DEBUG_KMEMLEAK", "fault-injection": "FAILSLAB",
+}
+HOST_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+PASSED_ON = ("KBENCH_CASES", "KBENCH_TRACE")
+
+
+@dataclass
+class Guest:
+    row: Row
+    kernel: Kernel
+    cpus: str
+    icount: bool
+    memory: int = 1024
+    append: str = ""
+    qemu: str = ""
+    share: bool = True
+    kvm: bool = False
+    out: Path | None = None
+    files: Files = field(default_factory=dict)
+
+    @property
+    def x86(self) -> bool:
+        return self.kernel.arch == X86
+
+    @property
+    def host_root(self) -> bool:
+        """Whether the guest runs in the host's root, and so has its programs."""
+        return self.share and self.kernel.arch.native and (
+            bool(self.kernel.root) or all(map(self.kernel.has, ("9P_FS", "OVERLAY_FS"))))
+
+    def abilities(self) -> set[str]:
+        can = {"vm", self.kernel.arch.name}
+        if not self.kvm and (self.x86 or self.icount):
+            can.update(self.row.machine.abilities.split())
+        can.update(word for word, option in BY_OPTION.items() if self.kernel.has(option))
+        smp = int(self.cpus.partition(",")[0]) > 1 and "maxcpus=1" not in self.append.split()
+        facts = {
+            "smp": smp,
+            "hotplug": smp and self.kernel.has("HOTPLUG_CPU"),
+            "icount": self.icount,
+            "exact": self.icount and self.cpus == "1",
+            "inject-nmi": self.x86,
+            # A 9p mount does not survive the reset of its device.
+            "suspend": self.x86 and not self.host_root and self.kernel.has("SUSPEND"),
+            **dict.fromkeys(("host", "command", "compiler"), self.host_root),
+            **{name: self.host_root and bool(shutil.which(name, path=HOST_PATH))
+               for name in ("perf", "bpftrace")},
+        }
+        return can | {word for word, true in facts.items() if true}
+
+    def environment(self) -> dict[str, str]:
+        path = ["/kbench/bin", self.kernel.tools, self.host_root and HOST_PATH, "/busybox"]
+        return {
+            "PATH": ":".join(str(part) for part in path if part),
+            "HOME": "/root",
+            "KBENCH_DIR": "/kbench",
+            "KBENCH_ROW": self.row.name,
+            "KBENCH_CAN": " ".join(sorted(self.abilities())),
+            **({"KDIR": str(self.kernel.kdir)} if self.host_root else {}),
+            **{name: os.environ[name] for name in PASSED_ON if name in os.environ},
+        }
+
+    def initramfs(self, jobs: list[str]) -> Files:
+        files = {f"kbench/bin/{path.name}": path.read_bytes()
+                 for path in (host.VM / "guest").glob("vm-*")}
+        files["init"] = (host.VM / "guest/init").read_bytes()
+        files["busybox/busybox"] = kernels.busybox(self.kernel.arch).read_bytes()
+        settings = [f"export {name}={shlex.quote(value)}"
+                    for name, value in self.environment().items()]
+        # The first serial port of a PC is the console. The arm64 board's is a PL011.
+        settings += [f"export VM_OUTPUT=/dev/ttyS{0 + self.x86} VM_CONTROL=/dev/ttyS{1 + self.x86}",
+                     f"host_root={self.host_root:d} out={bool(self.out):d} jobs={len(jobs)}"]
+        if self.kernel.root:
+            modules = self.kernel.root / "lib/modules" / self.kernel.release
+            settings.append(f"modules={shlex.quote(str(modules))}")
+        files["kbench/.vm/settings"] = "\n".join(settings).encode()
+        files.update({f"kbench/.vm/{number}": job.encode() for number, job in enumerate(jobs)})
+        if self.host_root or self.out:
+            drivers = self.kernel.modules("virtio_pci", "9pnet_virtio", "9p", "overlay")
+            for number, path in enumerate(drivers):
+                data = path.read_bytes()
+                files[f"drivers/{number:02}.ko"] = (lzma.decompress(data) if path.suffix == ".xz"
+                                                    else data)
+        return files | self.files
+
+    def kernel_arguments(self) -> str:
+        words = [f"console={'ttyS0' if self.x86 else 'ttyAMA0'}", "loglevel=5", "oops=panic",
+                 "panic=-1", "sysrq_always_enabled", "printk.devkmsg=on", "cryptomgr.notests",
+                 "random.trust_cpu=on"]
+        if self.x86 and not self.kvm:
+            # A busy host makes the guest's calibrations and its clocksource watchdog fail.
+            words += ["no_timer_check", "tsc=reliable"]
+        if self.x86 and self.icount:
+            # With no other clock to refine it against, the TSC stays at exactly 1 GHz.
+            words += ["tsc_early_khz=1000000", "hpet=disable", "pmtmr=0"]
+        return " ".join([*words, self.append])
+
+    def command(self, initramfs: Path, ports: list[int], monitor: int) -> list[str]:
+        """ports and monitor are connected sockets; the first port is the console."""
+        machine = self.row.machine
+        host.install(machine.arch.qemu_package)
+        words = ([] if machine.smt else ["env", "SOFT_PMU_SMT=off"])
+        words += (model.command() if machine.model and not self.kvm else
+                  [f"qemu-system-{machine.arch.machine}"])
+        words += ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+                  "-M", "pc" if self.x86 else "virt,gic-version=max",
+                  "-accel", "kvm" if self.kvm else "tcg",
+                  "-cpu", "host,pmu=on" if self.kvm else machine.cpu,
+                  "-smp", self.cpus, "-m", str(self.memory), "-kernel", str(self.kernel.image),
+                  "-initrd", str(initramfs), "-append", self.kernel_arguments(),
+                  "-chardev", f"socket,id=monitor,fd={monitor}", "-mon", "monitor"]
+        if self.icount:
+            words += ["-icount", "shift=0,sleep=off"]
+        for number, port in enumerate(ports):
+            words += ["-chardev", f"socket,id=port{number},fd={port}"]
+            words += (["-serial", f"chardev:port{number}"] if self.x86 or not number else
+                      ["-device", f"pci-serial,chardev=port{number}"])
+        share = "security_model=none,multidevs=remap"
+        if self.host_root:
+            words += ["-virtfs", f"local,path=/,mount_tag=host,{share},readonly=on"]
+        if self.out:
+            path = str(self.out).replace(",", ",,")
+            words += ["-virtfs", f"local,path={path},mount_tag=out,{share}"]
+        return words + shlex.split(self.qemu)

@@ -1,0 +1,171 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Runs kselftests in a guest: picks them, shares them out among boots, and reports."""
+
+import argparse
+import contextlib
+import dataclasses
+import fnmatch
+import re
+import shlex
+import sys
+import time
+from dataclasses import dataclass
+
+from . import host, judge
+from .boot import Boot, Outcome
+from .guest import Guest
+from .judge import Verdict
+
+NOT_TESTS = ("lib*", "run_tests")
+# The last job of each boot: it unloads what was left, and scans for leaks.
+FINISH = "vm-finish"
+FINISH_SECONDS = 300
+
+
+@dataclass
+class Test:
+    name: str
+    # The "# vm-KEY: VALUE" lines of the script.
+    header: dict[str, str]
+
+    def matches(self, key: str, row: str) -> bool:
+        return any(fnmatch.fnmatch(row, glob) for glob in self.header.get(key, "").split())
+
+    def runs_on(self, row: str, quick: bool) -> bool:
+        return (("rows" not in self.header or self.matches("rows", row)) and
+                not (quick and self.matches("slow", row)))
+
+
+def find_tests(names: list[str]) -> list[Test]:
+    paths = {path.stem: path for path in sorted((host.TOP / "kselftest").glob("*.sh"))
+             if not any(fnmatch.fnmatch(path.stem, glob) for glob in NOT_TESTS)}
+    tests = []
+    for name in [name.rpartition("/")[2].removesuffix(".sh") for name in names] or paths:
+        if name not in paths:
+            raise host.Error(f"no test is called '{name}'; there are: {' '.join(paths)}")
+        header = dict(re.findall(r"^# vm-(\w+):[ \t]*(.*)", paths[name].read_text(), re.M))
+        for key in header.keys() - {"rows", "slow", "boot", "timeout"}:
+            raise host.Error(f"{name}.sh: unknown line 'vm-{key}'")
+        tests.append(Test(name, header))
+    return tests
+
+
+def cpu_count(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d*(,.+)?", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of CPUs")
+    return text
+
+
+def add_boot_options(parser: argparse.ArgumentParser) -> None:
+    """The options that a test's "vm-boot" line may have, too."""
+    add = parser.add_argument
+    add("--append", action="append", default=[], metavar="ARGS", help="kernel arguments")
+    add("--cpus", type=cpu_count, metavar="N", help="CPUs, as for QEMU's -smp")
+    add("--memory", type=int, metavar="MB", help="memory (1024)")
+    add("--qemu", action="append", default=[], metavar="ARGS", help="more arguments for QEMU")
+    add("--no-host", action="store_true", help="do not run in the host's root")
+    add("--no-icount", action="store_true", help="run on the host's clock")
+
+
+def with_boot_options(guest: Guest, options: argparse.Namespace) -> Guest:
+    cpus = options.cpus or guest.cpus
+    return dataclasses.replace(
+        guest, cpus=cpus, memory=options.memory or guest.memory,
+        append=" ".join([guest.append, *options.append]),
+        qemu=" ".join([guest.qemu, *options.qemu]), share=guest.share and not options.no_host,
+        # With icount, a PC with several CPUs hangs as it boots.
+        icount=guest.icount and not options.no_icount and not (guest.x86 and cpus != "1"))
+
+
+def trouble(outcome: Outcome) -> list[str]:
+    """What went wrong with the guest itself."""
+    return judge.kernel_log(outcome.console) or ([outcome.death] if outcome.death else [])
+
+
+def show(text: str) -> None:
+    # One write, since rows run side by side.
+    sys.stdout.write(text + "\n")
+    sys.stdout.flush()
+
+
+class Runner:
+    def __init__(self, guest: Guest, timeout: float, streamed: set[str]) -> None:
+        self.guest = guest
+        self.timeout = timeout
+        # The ports whose lines are shown as they come.
+        self.streamed = streamed
+        self.verdict = Verdict()
+
+    def echo(self, port: str, line: str) -> None:
+        if port in self.streamed:
+            show(line)
+
+    def explain(self, boot: Boot, outcome: Outcome) -> str:
+        lines = [] if "output" in self.streamed else outcome.output[-200:]
+        if trouble(outcome) and "console" not in self.streamed:
+            splats = (i for i, line in enumerate(outcome.console) if judge.SPLAT.search(line))
+            lines = lines + outcome.console[max(next(splats, 0) - 5, 0):][:100]
+        return "\n".join(f"    {line}" for line in [*lines, f"logs: {boot.logs}"])
+
+    def check_step(self, name: str, boot: Boot, outcome: Outcome) -> bool:
+        """Judge a step of the harness's own, which counts only if it fails."""
+        failures = trouble(outcome) or ([f"exit status {outcome.status}"] if outcome.status else [])
+        if failures:
+            self.verdict.add(Verdict(failures=failures), name)
+            host.say(f"{self.guest.row.name}: {name}: {failures[0]}\n{self.explain(boot, outcome)}")
+        return not failures
+
+    def run_test(self, boot: Boot, test: Test, abilities: set[str]) -> bool:
+        """Return whether the guest is fit for another."""
+        began = time.monotonic()
+        outcome = boot.next_job(max(float(test.header.get("timeout", 0)), self.timeout))
+        verdict = judge.ktap(outcome.output, outcome.status, abilities)
+        verdict.failures[:0] = trouble(outcome)
+        self.verdict.add(verdict, test.name)
+        report = (f"{'FAIL' if verdict.failures else 'ok':4} {self.guest.row.name:13} "
+                  f"{test.name:16} {verdict} ({time.monotonic() - began:.0f} s)")
+        show(f"{report}\n{self.explain(boot, outcome)}" if verdict.failures else report)
+        # Most of the kernel's checks report only once.
+        return not trouble(outcome)
+
+    def run_boot(self, guest: Guest, tests: list[Test]) -> list[Test]:
+        """Return the tests that are left for another boot."""
+        jobs = [f"exec sh ./{test.name}.sh" for test in tests] + [FINISH]
+        with contextlib.closing(Boot(guest, jobs, self.echo)) as boot:
+            if not self.check_step("boot", boot, boot.start()):
+                self.verdict.failures += [f"{test.name}: not run" for test in tests]
+                return []
+            for done, test in enumerate(tests, 1):
+                if not self.run_test(boot, test, guest.abilities()):
+                    return tests[done:]
+            self.check_step("finish", boot, boot.next_job(FINISH_SECONDS))
+        return []
+
+    def run_tests(self, tests: list[Test]) -> None:
+        shared = [test for test in tests if "boot" not in test.header]
+        while shared:
+            shared = self.run_boot(self.guest, shared)
+        for test in tests:
+            if "boot" in test.header:
+                parser = argparse.ArgumentParser(prog=f"{test.name}.sh: vm-boot")
+                add_boot_options(parser)
+                options = parser.parse_args(shlex.split(test.header["boot"]))
+                self.run_boot(with_boot_options(self.guest, options), [test])
+
+    def execute(self, text: str) -> int:
+        with contextlib.closing(Boot(self.guest, [text, FINISH], self.echo)) as boot:
+            if not self.check_step("boot", boot, boot.start()):
+                return 1
+            outcome = boot.next_job(self.timeout)
+            status, outcome.status = outcome.status, 0
+            if (self.check_step("exec", boot, outcome) and status is not None and
+                    self.check_step("finish", boot, boot.next_job(FINISH_SECONDS))):
+                return status
+        return 1
+
+    def shell(self) -> int:
+        with contextlib.closing(Boot(self.guest, ["vm-shell"], self.echo)) as boot:
+            if not self.check_step("boot", boot, boot.start()):
+                return 1
+            boot.interact(self.timeout)
+        return 0
