@@ -152,8 +152,28 @@ await() {
 	done
 }
 
+# self: sets $SELF to this process's id. In a subshell, $$ is the parent's.
+self() {
+	read -r SELF _rest </proc/self/stat
+}
+
+# pin CPU: keep this shell, and what it starts, on one CPU.
+pin() {
+	self
+	taskset -p "$(printf %x $((1 << $1 % 32)))$(mask_tail "$1")" "$SELF" >/dev/null
+}
+
+mask_tail() {
+	[ "$1" -lt 32 ] || printf '00000000%s' "$(mask_tail $(($1 - 32)))"
+}
+
+# in_state PID LETTER
+in_state() {
+	grep -qs "^State:.$2" "/proc/$1/status"
+}
+
 gone() {
-	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+	! in_state "$1" '[^Z]'
 }
 
 clean_case() {
@@ -196,6 +216,14 @@ load() {
 start() {
 	load kbench "$@"
 	load kbench_work
+}
+
+# load_pmu: load test_modules/kbench_pmu.c, after kbench, and set $PMU to its type.
+load_pmu() {
+	load kbench_pmu
+	read -r PMU <"$PMUS/kbench_pmu/type"
+	# Its events pin it.
+	defer "! loaded kbench || set_param enable=0"
 }
 
 # tell MODULE WORD...: write to a test module's "run" parameter.
@@ -332,6 +360,17 @@ total() {
 	csv "$1" "${3:-1} { _sum += $2 } END { printf \"%.0f\\n\", _sum }"
 }
 
+# constant FILE COLUMN [WHERE]: there are such rows, all with one value. Prints it.
+constant() {
+	csv "$1" "
+		${3:-1} {
+			if (\$$2 == \"\" || (_seen++ && \$$2 != _value))
+				bad(\"$2 is empty, or differs from \" _value)
+			_value = \$$2
+		}
+		END { if (!_seen) bad(\"no row for $2\"); print _value }"
+}
+
 # header FILE TEXT
 header() {
 	csv "$1" "END { if (_header != \"$2\") bad(\"the header is \" _header) }"
@@ -430,9 +469,9 @@ run_cases() {
 	_number=0 _verdict=4 _title=
 	while [ "$_number" -lt "$NR_CASES" ]; do
 		_number=$((_number + 1))
-		eval "_title=\$TITLE_$_number; set -- \$CASE_$_number \$NEEDS_$_number"
+		eval "_title=\$TITLE_$_number"
 		# Not in a condition, which would switch "set -e" off in the case.
-		run_case "$@"
+		eval "run_case \$CASE_$_number \$NEEDS_$_number"
 		case $? in
 		0)
 			echo "ok $_number $_title"

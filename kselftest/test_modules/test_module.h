@@ -59,4 +59,25 @@ static inline void test_sleep(void)
 	module_param_cb(run, &run_ops, NULL, 0200);					\
 	MODULE_PARM_DESC(run, description)
 
+struct test_scenario {
+	const char *name;
+	int (*run)(unsigned long arg);
+};
+
+#define TEST_SCENARIO(fn) { #fn, fn }
+
+/* Runs "NAME [NUMBER]" from a table that ends with an empty entry. */
+static inline int test_dispatch(const struct test_scenario *table, char *text)
+{
+	const char *name = strsep(&text, " ");
+	unsigned long arg = 0;
+
+	if (text && kstrtoul(text, 0, &arg))
+		return -EINVAL;
+	for (; table->name; table++)
+		if (!strcmp(table->name, name))
+			return table->run(arg);
+	return -EINVAL;
+}
+
 #endif /* KBENCH_TEST_MODULE_H */
