@@ -228,6 +228,15 @@ bool ends_with(const char *string, const char *suffix)
 	return len >= tail && !strcmp(string + len - tail, suffix);
 }
 
+uint64_t hash_text(const char *text)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (; *text; text++)
+		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+	return hash;
+}
+
 uint64_t now_ns(void)
 {
 	struct timespec now;

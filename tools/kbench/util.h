@@ -46,6 +46,8 @@ uint64_t option_time(const char *option, const char *text, uint64_t unit_ns);
 
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
+/* FNV-1a: stable between builds, and not cryptographic. */
+uint64_t hash_text(const char *text);
 uint64_t now_ns(void);
 /* True on a terminal, unless NO_COLOR is set or the terminal is dumb. */
 bool use_colour(FILE *file);

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Making a recording: all of "kbench record" but its command line. */
+#ifndef KBENCH_CAPTURE_H
+#define KBENCH_CAPTURE_H
+
+#include "output.h"
+#include "setup.h"
+#include "workload.h"
+
+struct capture {
+	struct setup setup;
+	struct workload workload;
+	struct destination to;
+	/* 0 is a single run in a single pass. Any other number repeats until all events fit. */
+	unsigned int runs;
+	/* 0 lasts until the workload ends, or without one until a signal. */
+	uint64_t duration_ns;
+	/* Record only in the workload and its descendants. */
+	bool only_workload;
+	/* Where the reader runs. NULL keeps it off the measured CPUs if there are others. */
+	const char *reader_cpus;
+};
+
+/*
+ * Borrows the module until the process ends, and records. Returns an exit
+ * status, having said what was recorded and what was lost.
+ */
+int capture_run(struct capture *capture);
+
+#endif /* KBENCH_CAPTURE_H */

@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Whether there are counters, who has them, whether they tell the truth, and what adds noise. */
+#include <errno.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "doctor.h"
+#include "kernel.h"
+#include "machine.h"
+#include "pmu.h"
+
+#define LOOP_INSTRUCTIONS	10000000L
+/* Interrupts add to a count, so the least of several is taken. */
+#define LOOP_TRIES		5
+/* This is after nonsense, not noise. */
+#define LOOP_TOLERANCE		(LOOP_INSTRUCTIONS / 20)
+#define MAX_HOLDERS		8
+
+#define EXPOSE_PMU "virt-xml DOMAIN --edit --cpu host-passthrough  # on the host; in a cloud, pick an instance with a PMU"
+
+static void add_name(const char *pmu, const struct cpus *cpus, void *names)
+{
+	xappend(names, ", ", "%s", pmu);
+}
+
+struct finding check_pmu(void)
+{
+	char *hypervisor = machine_hypervisor(), *names = NULL;
+	const int types = pmu_for_each_core(add_name, &names);
+	const bool guest = hypervisor && strcmp(hypervisor, "none") != 0;
+	struct finding finding;
+
+	if (!types && guest)
+		finding = found(HEALTH_WARN, EXPOSE_PMU,
+				"this %s guest has none: only latency, software events and tracepoints work",
+				hypervisor);
+	else if (!types)
+		finding = found(HEALTH_WARN, "dmesg | grep -iE 'perf|pmu'  # says why",
+				"the kernel found none: only latency, software events and tracepoints work");
+	else if (types > 1)
+		finding = found(HEALTH_WARN,
+				"kbench record --cpus LIST ...  # from /sys/bus/event_source/devices/*/cpus",
+				"%d core types (%s), whose samples do not compare", types, names);
+	else if (guest)
+		finding = found(HEALTH_OK, NULL, "%s, under %s, where reading it may be slow", names,
+				hypervisor);
+	else
+		finding = found(HEALTH_OK, NULL, "%s", names);
+	free(hypervisor);
+	free(names);
+	return finding;
+}
+
+struct finding check_watchdog(void)
+{
+	if (machine_nmi_watchdog() != STATE_ON || !pmu_for_each_core(NULL, NULL))
+		return found(HEALTH_OK, NULL, "no NMI watchdog holds a counter");
+	return found(HEALTH_WARN, "sysctl kernel.nmi_watchdog=0",
+		     "the NMI watchdog holds a counter on each CPU, and its NMIs cost samples");
+}
+
+static bool is_perf_event(const char *link)
+{
+	char target[64] = "";
+
+	return readlink(link, target, sizeof(target) - 1) > 0 &&
+	       !strcmp(target, "anon_inode:[perf_event]");
+}
+
+/* The processes with perf events open. Those of one process are next to each other. */
+static void find_holders(char **names, char **fix)
+{
+	glob_t links = {};
+	long last = 0;
+	int nr = 0;
+
+	glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &links);
+	for (size_t i = 0; i < links.gl_pathc && nr < MAX_HOLDERS; i++) {
+		const long pid = strtol(links.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+		char *comm;
+
+		if (pid == last || !is_perf_event(links.gl_pathv[i]))
+			continue;
+		last = pid;
+		nr++;
+		comm = read_text("/proc/%ld/comm", pid);
+		/* Any user may name a process, and this goes to root's terminal. */
+		for (char *c = comm; c && *c; c++)
+			if (*c < ' ' || *c > '~')
+				*c = '?';
+		xappend(names, ", ", "%s (%ld)", comm ?: "?", pid);
+		xappend(fix, " ", "%s%ld", *fix ? "" : "kill ", pid);
+		free(comm);
+	}
+	globfree(&links);
+}
+
+static bool kbench_lacks_slots(void)
+{
+	struct sheet *counters = kernel_readable() ? kernel_sheet("counters.csv") : NULL;
+	bool lacks = false;
+
+	for (size_t row = 0; counters && row < counters->nr_rows; row++)
+		lacks |= sheet_is(counters, row, "state", "no-slot");
+	sheet_free(counters);
+	return lacks;
+}
+
+struct finding check_holders(void)
+{
+	char *names = NULL, *fix = NULL;
+	struct finding finding;
+
+	find_holders(&names, &fix);
+	if (names) {
+		xappend(&fix, "  ", "# if they can be spared");
+		finding = found(HEALTH_WARN, fix, "perf events are open in %s", names);
+	} else if (geteuid()) {
+		finding = found(HEALTH_UNKNOWN, "kbench doctor", "only root sees every process");
+	} else if (kbench_lacks_slots()) {
+		finding = found(HEALTH_WARN, "kbench record --runs 1 ...  # counts them in passes",
+				"no process holds counters, but kbench has more events than fit");
+	} else {
+		finding = found(HEALTH_OK, NULL, "no process holds counters");
+	}
+	free(names);
+	free(fix);
+	return finding;
+}
+
+#if defined(__x86_64__) || defined(__i386__)
+#define LOOP "1: dec %0\n\tjnz 1b"
+#elif defined(__aarch64__)
+#define LOOP "1: subs %0, %0, #1\n\tb.ne 1b"
+#endif
+
+#ifdef LOOP
+
+/* From @fd; or, when that is -1, from the module's own counter. */
+static bool read_instructions(int fd, int cpu, uint64_t *count)
+{
+	struct sheet *counters;
+	bool active = false;
+
+	if (fd >= 0)
+		return read(fd, count, sizeof(*count)) == sizeof(*count);
+	counters = kernel_readable() ? kernel_sheet("counters.csv") : NULL;
+	for (size_t row = 0; counters && !active && row < counters->nr_rows; row++) {
+		active = sheet_u64(counters, row, "cpu") == (uint64_t)cpu &&
+			 sheet_is(counters, row, "event", "instructions") &&
+			 sheet_is(counters, row, "state", "active");
+		*count = sheet_u64(counters, row, "total");
+	}
+	sheet_free(counters);
+	return active;
+}
+
+static bool count_loop(int fd, int cpu, long instructions, uint64_t *least)
+{
+	*least = UINT64_MAX;
+	for (int i = 0; i < LOOP_TRIES; i++) {
+		long turns = instructions / 2;
+		uint64_t before, after;
+
+		if (!read_instructions(fd, cpu, &before))
+			return false;
+		asm volatile(LOOP : "+r"(turns) : : "cc", "memory");
+		if (!read_instructions(fd, cpu, &after))
+			return false;
+		*least = MIN(*least, after - before);
+	}
+	return true;
+}
+
+/* The difference of two lengths cancels the cost of reading. */
+static bool count_difference(int fd, int cpu, int64_t *count)
+{
+	uint64_t brief, full;
+
+	if (!count_loop(fd, cpu, 2, &brief) || !count_loop(fd, cpu, LOOP_INSTRUCTIONS + 2, &full))
+		return false;
+	*count = (int64_t)(full - brief);
+	return true;
+}
+
+/* Returns 0 or an errno. */
+static int count_on(int cpu, int64_t *count)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_INSTRUCTIONS,
+		.pinned = 1,
+		.exclude_kernel = 1,
+		.exclude_guest = 1,
+	};
+	struct cpus one = {};
+	bool counted;
+	int fd;
+
+	cpus_add(&one, cpu);
+	if (!cpus_move_to(&one))
+		return errno;
+	fd = kernel_perf_open(&attr, 0, cpu);
+	if (fd < 0)
+		return errno;
+	/* A pinned event reads as nothing when others, such as kbench, hold every counter. */
+	counted = count_difference(fd, cpu, count) || count_difference(-1, cpu, count);
+	close(fd);
+	return counted ? 0 : EBUSY;
+}
+
+static struct finding loop_not_counted(int cpu, int error)
+{
+	if (error == EACCES || error == EPERM)
+		return found(HEALTH_UNKNOWN, "kbench doctor", "only root may count here");
+	if (error == EBUSY)
+		return found(HEALTH_UNKNOWN, "echo 0 >" KERNEL_PARAMETERS "/enable  # or stop other holders",
+			     "no counter is free on CPU %d", cpu);
+	return found(HEALTH_UNKNOWN, NULL, "cannot count instructions on CPU %d: %s", cpu,
+		     error == ENOENT ? "there is no such counter" : strerror(error));
+}
+
+struct finding check_known_loop(void)
+{
+	int64_t worst = LOOP_INSTRUCTIONS;
+	struct cpus allowed, online, wrong = {};
+	int failed_cpu = 0, error = 0;
+	struct finding finding;
+	char *list;
+
+	cpus_allowed(&allowed);
+	cpus_online(&online);
+	for_each_cpu(cpu, &online) {
+		int64_t count = LOOP_INSTRUCTIONS;
+		const int here = count_on(cpu, &count);
+
+		if (here && !error) {
+			error = here;
+			failed_cpu = cpu;
+		}
+		if (imaxabs(count - LOOP_INSTRUCTIONS) > LOOP_TOLERANCE)
+			cpus_add(&wrong, cpu);
+		if (imaxabs(count - LOOP_INSTRUCTIONS) > imaxabs(worst - LOOP_INSTRUCTIONS))
+			worst = count;
+	}
+	cpus_move_to(&allowed);
+
+	list = cpus_format(&wrong);
+	if (list)
+		finding = found(HEALTH_FAIL, "kbench record -e none ...  # trust only the clock here",
+				"%ld instructions were counted as %" PRId64 "; the counter is wrong on CPUs %s",
+				LOOP_INSTRUCTIONS, worst, list);
+	else if (error)
+		finding = loop_not_counted(failed_cpu, error);
+	else
+		finding = found(HEALTH_OK, NULL, "%ld instructions were counted as %" PRId64 " at worst",
+				LOOP_INSTRUCTIONS, worst);
+	free(list);
+	return finding;
+}
+
+#else
+
+struct finding check_known_loop(void)
+{
+	return found(HEALTH_UNKNOWN, NULL, "there is no loop of known length for this architecture");
+}
+
+#endif
+
+struct finding check_governor(void)
+{
+	char *governors = machine_governors();
+	struct finding finding;
+
+	if (!governors)
+		return found(HEALTH_OK, NULL, "the kernel does not scale the frequency");
+	if (!strcmp(governors, "performance"))
+		finding = found(HEALTH_OK, NULL, "performance");
+	else
+		finding = found(HEALTH_WARN,
+				"echo performance | tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor",
+				"%s, so latency depends on the load", governors);
+	free(governors);
+	return finding;
+}
+
+struct finding check_turbo(void)
+{
+	char *fix = NULL;
+	const enum state turbo = machine_turbo(&fix);
+	struct finding finding;
+
+	if (turbo == STATE_ON)
+		finding = found(HEALTH_WARN, fix, "on, so latency depends on heat and on other cores");
+	else
+		finding = found(HEALTH_OK, NULL, turbo == STATE_OFF ? "off" : "the kernel knows of none");
+	free(fix);
+	return finding;
+}
+
+struct finding check_smt(void)
+{
+	if (machine_smt() != STATE_ON)
+		return found(HEALTH_OK, NULL, "each CPU has a core to itself");
+	return found(HEALTH_WARN, "echo off >/sys/devices/system/cpu/smt/control",
+		     "on, so a sibling's work changes cycles and misses");
+}
+
+struct finding check_clocksource(void)
+{
+	static const char *const fast[] = {
+		"tsc", "arch_sys_counter", "kvm-clock", "hyperv_clocksource_tsc_page", "timebase",
+		"tod", "riscv_clocksource",
+	};
+	char *source = machine_clocksource();
+	const char *fix = "dmesg | grep -i clocksource  # says why the CPU's own was given up";
+	struct finding finding;
+	bool good = false;
+	char *others;
+
+	if (!source)
+		return found(HEALTH_UNKNOWN, NULL, "sysfs does not name it");
+	for (size_t i = 0; i < ARRAY_SIZE(fast); i++)
+		good |= !strcmp(source, fast[i]);
+	others = read_text("%s/devices/system/clocksource/clocksource0/available_clocksource",
+			   kernel_sysfs());
+	if (others && starts_with(others, "tsc "))
+		fix = "echo tsc >/sys/devices/system/clocksource/clocksource0/current_clocksource";
+	if (good)
+		finding = found(HEALTH_OK, NULL, "%s", source);
+	else
+		finding = found(HEALTH_WARN, fix, "%s, which is slow to read or coarse", source);
+	free(others);
+	free(source);
+	return finding;
+}

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Whether the module can be built, loaded and read, and whether the kernel is worth measuring. */
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "doctor.h"
+#include "kernel.h"
+
+#define SECURE_BOOT "%s/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+#define INSTALL_FIX "apt install ./kbench-dkms_*.deb  # or build a checkout, and export KBENCH_DIR"
+
+static const char *release(void)
+{
+	static struct utsname names;
+
+	uname(&names);
+	return names.release;
+}
+
+/* What a program prints, to be freed; NULL if it fails or prints nothing. */
+static char *output_of(char *const argv[])
+{
+	posix_spawn_file_actions_t actions;
+	int ends[2], status = 1, error;
+	char *text = NULL;
+	size_t size = 0;
+	FILE *stream;
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		die("cannot create a pipe: %m");
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	error = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	stream = fdopen(ends[0], "r");
+	if (!stream)
+		die("out of memory");
+	if (getdelim(&text, &size, '\0', stream) <= 1) {
+		free(text);
+		text = NULL;
+	}
+	fclose(stream);
+	if (!error && waitpid(pid, &status, 0) == pid && !status)
+		return text;
+	free(text);
+	return NULL;
+}
+
+/* A field of the module that "kbench record" would load, to be freed; or NULL. */
+static char *module_info(char *field)
+{
+	const char *checkout = getenv("KBENCH_DIR");
+	char *module = checkout && *checkout ? xasprintf("%s/module/kbench.ko", checkout) :
+					       xstrdup("kbench");
+	/* It is outside an ordinary user's PATH. */
+	char *modinfo = access("/sbin/modinfo", X_OK) ? "modinfo" : "/sbin/modinfo";
+	char *value = output_of((char *[]){ modinfo, "-F", field, module, NULL });
+
+	if (value)
+		value[strcspn(value, "\n")] = '\0';
+	free(module);
+	return value;
+}
+
+/* Takes @text over. */
+static bool holds(char *text, const char *part)
+{
+	const bool is_there = text && strstr(text, part);
+
+	free(text);
+	return is_there;
+}
+
+static struct finding check_loaded_module(void)
+{
+	char *version = read_text("/sys/module/kbench/version");
+	struct finding finding;
+
+	if (version && strcmp(version, KBENCH_VERSION) != 0)
+		finding = found(HEALTH_WARN, "modprobe -r kbench && modprobe kbench",
+				"version %s is loaded, but this command is " KBENCH_VERSION, version);
+	else
+		finding = found(HEALTH_OK, NULL, "loaded");
+	free(version);
+	return finding;
+}
+
+struct finding check_module(void)
+{
+	struct finding finding;
+	char *built_for;
+
+	if (kernel_loaded())
+		return check_loaded_module();
+	if (access("/proc/modules", F_OK))
+		return found(HEALTH_FAIL, "scripts/config -e MODULES  # and rebuild the kernel",
+			     "this kernel cannot load modules");
+	if (holds(read_text("/proc/sys/kernel/modules_disabled"), "1"))
+		return found(HEALTH_FAIL, "echo kbench >/etc/modules-load.d/kbench.conf && reboot",
+			     "kernel.modules_disabled forbids loading modules until the next boot");
+	built_for = module_info("vermagic");
+	if (!built_for)
+		return found(HEALTH_FAIL, INSTALL_FIX, "not loaded, and not installed for %s",
+			     release());
+	built_for[strcspn(built_for, " ")] = '\0';
+	if (strcmp(built_for, release()) != 0)
+		finding = found(HEALTH_FAIL, "make KDIR=/lib/modules/$(uname -r)/build",
+				"built for %s, but this kernel is %s", built_for, release());
+	else
+		finding = found(HEALTH_OK, NULL, "not loaded yet; 'kbench record' loads it");
+	free(built_for);
+	return finding;
+}
+
+struct finding check_headers(void)
+{
+	char *makefile = xasprintf("/lib/modules/%s/build/Makefile", release());
+	const bool present = !access(makefile, R_OK);
+
+	free(makefile);
+	if (present)
+		return found(HEALTH_OK, NULL, "installed for %s", release());
+	return found(HEALTH_WARN, "apt install linux-headers-$(uname -r)",
+		     "none for %s, so neither kbench nor your code can be built here", release());
+}
+
+/* The level in "none [integrity] confidentiality". */
+static const char *lockdown(void)
+{
+	static const char *const levels[] = { "[integrity]", "[confidentiality]" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
+		if (holds(read_text("%s/kernel/security/lockdown", kernel_sysfs()), levels[i]))
+			return levels[i];
+	return NULL;
+}
+
+static bool secure_boot(void)
+{
+	char *path = xasprintf(SECURE_BOOT, kernel_sysfs());
+	FILE *variable = fopen(path, "re");
+	/* Four bytes of attributes, then the value. */
+	unsigned char bytes[5] = {};
+
+	free(path);
+	if (!variable)
+		return false;
+	if (fread(bytes, sizeof(bytes), 1, variable) != 1)
+		bytes[4] = 0;
+	fclose(variable);
+	return bytes[4];
+}
+
+struct finding check_signature(void)
+{
+	const char *cause = secure_boot() ? "Secure Boot" : lockdown() ? "lockdown" : "sig_enforce";
+	struct finding finding;
+	char *signer;
+
+	if (!lockdown() &&
+	    !holds(read_text("%s/module/module/parameters/sig_enforce", kernel_sysfs()), "Y"))
+		return found(HEALTH_OK, NULL, "this kernel loads unsigned modules");
+	if (kernel_loaded())
+		return found(HEALTH_OK, NULL, "kbench is in, but %s wants your modules signed too",
+			     cause);
+	signer = module_info("signer");
+	if (!signer)
+		return found(HEALTH_FAIL,
+			     "dkms autoinstall && mokutil --import /var/lib/dkms/mok.pub && reboot",
+			     "%s admits only signed modules, and no signed kbench is here", cause);
+	if (holds(read_text("/proc/keys"), signer))
+		finding = found(HEALTH_OK, NULL, "signed by '%s', whom the kernel knows", signer);
+	else if (geteuid())
+		finding = found(HEALTH_UNKNOWN, "kbench doctor",
+				"only root can see whether the kernel knows '%s'", signer);
+	else
+		finding = found(HEALTH_FAIL, "mokutil --import /var/lib/dkms/mok.pub && reboot",
+				"%s is on, and the key of '%s' is not enrolled", cause, signer);
+	free(signer);
+	return finding;
+}
+
+struct finding check_debugfs(void)
+{
+	char *point = kernel_mount_point("debugfs");
+	struct finding finding;
+
+	if (!point && holds(read_text("/proc/filesystems"), "\tdebugfs"))
+		return found(HEALTH_WARN, "mount -t debugfs debugfs /sys/kernel/debug",
+			     "not mounted");
+	if (!point)
+		return found(HEALTH_FAIL, "reboot  # with debugfs=on, into a kernel with CONFIG_DEBUG_FS",
+			     "this kernel offers no debugfs, which is where samples come out");
+	if (kernel_loaded() && !kernel_readable() && !geteuid())
+		finding = found(HEALTH_FAIL, "dmesg | grep kbench",
+				"mounted on %s, but the module's files cannot be read", point);
+	else
+		finding = found(HEALTH_OK, NULL, "mounted on %s", point);
+	free(point);
+	return finding;
+}
+
+struct finding check_lockdown(void)
+{
+	const char *level = lockdown();
+
+	if (!level)
+		return found(HEALTH_OK, NULL, "off");
+	if (!strcmp(level, "[integrity]"))
+		return found(HEALTH_OK, NULL, "integrity, which leaves kbench all it needs");
+	return found(HEALTH_WARN, "reboot  # with lockdown=integrity",
+		     "confidentiality, which forbids probes and tracepoint filters");
+}
+
+static char *kernel_config(void)
+{
+	char *config = NULL;
+
+	if (!access("/proc/config.gz", R_OK))
+		config = output_of((char *[]){ "gzip", "-dc", "/proc/config.gz", NULL });
+	if (!config)
+		config = read_text("/boot/config-%s", release());
+	return config ?: read_text("/lib/modules/%s/build/.config", release());
+}
+
+struct finding check_debug_kernel(void)
+{
+	static const char *const costly[] = {
+		"KASAN", "KCSAN", "KMSAN", "KCOV", "GCOV_PROFILE_ALL", "PROVE_LOCKING", "LOCK_STAT",
+		"DEBUG_LOCK_ALLOC", "DEBUG_SPINLOCK", "DEBUG_MUTEXES", "DEBUG_ATOMIC_SLEEP",
+		"DEBUG_PREEMPT", "DEBUG_KMEMLEAK", "DEBUG_OBJECTS", "DEBUG_VM", "SLUB_DEBUG_ON",
+		"DEBUG_PAGEALLOC_ENABLE_DEFAULT", "TRACE_IRQFLAGS",
+	};
+	char *config = kernel_config(), *names = NULL, *fix = NULL;
+	struct finding finding;
+
+	if (!config && !access("/proc/lockdep", F_OK))
+		config = xstrdup("\nCONFIG_PROVE_LOCKING=y");
+	if (!config)
+		return found(HEALTH_UNKNOWN, "modprobe configs", "the kernel's configuration is not here");
+	for (size_t i = 0; i < ARRAY_SIZE(costly); i++) {
+		char *line = xasprintf("\nCONFIG_%s=y", costly[i]);
+
+		if (strstr(config, line)) {
+			xappend(&names, ", ", "%s", costly[i]);
+			xappend(&fix, " ", "%s-d %s", fix ? "" : "scripts/config ", costly[i]);
+		}
+		free(line);
+	}
+	if (names) {
+		xappend(&fix, "  ", "# and rebuild the kernel");
+		finding = found(HEALTH_WARN, fix, "the code you measure is slowed by %s", names);
+	} else {
+		finding = found(HEALTH_OK, NULL, "no costly debugging option is on");
+	}
+	free(config);
+	free(names);
+	free(fix);
+	return finding;
+}

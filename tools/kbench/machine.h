@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What is known of this machine that bears on a measurement. */
+#ifndef KBENCH_MACHINE_H
+#define KBENCH_MACHINE_H
+
+enum state { STATE_UNKNOWN, STATE_OFF, STATE_ON };
+
+enum state machine_smt(void);
+enum state machine_nmi_watchdog(void);
+/* If it is known, *@off_command, to be freed, is the shell command that turns it off. */
+enum state machine_turbo(char **off_command);
+
+/* These are to be freed, and NULL when unknown. */
+char *machine_governors(void);
+char *machine_clocksource(void);
+/* "none" on bare metal. */
+char *machine_hypervisor(void);
+
+/* The "machine" object of a recording. */
+struct json_object *machine_json(void);
+
+#endif /* KBENCH_MACHINE_H */

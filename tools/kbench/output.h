@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The files of a recording, as docs/recordings.md names them. */
+#ifndef KBENCH_OUTPUT_H
+#define KBENCH_OUTPUT_H
+
+#include <sys/types.h>
+
+#include "table.h"
+
+/* Where runs go. */
+struct destination {
+	/* A folder of numbered runs, or else the one run's name, with or without ".csv". */
+	const char *path;
+	bool folder;
+	bool append;
+	bool force;
+};
+
+/* One pass's pair of files. */
+struct output {
+	char *csv_path;
+	char *json_path;
+	int csv;
+	int json;
+	/* Whole lines written, with the header; where they end; and where the file ends. */
+	uint64_t lines;
+	off_t whole;
+	off_t size;
+	/* The errno of the first write that failed, and its file. */
+	int error;
+	const char *failed_path;
+};
+
+/* Dies if writing there would fail, or overwrite something unasked. Changes nothing. */
+void destination_check(const struct destination *to);
+/* Makes room, as far as @to allows. Returns the number of the first new run. */
+unsigned int destination_prepare(const struct destination *to);
+/* The name of a pass's files without their suffix, to be freed. All numbers start at 1. */
+char *destination_stem(const struct destination *to, unsigned int run, size_t pass, size_t passes);
+
+/* Creates STEM.csv and STEM.json, which must not exist. */
+void output_open(struct output *output, const char *stem);
+/* After an error the file ends with its last whole row, and takes no more. */
+void output_write(struct output *output, const char *text, size_t len);
+/* Replaces the JSON, and releases @json. The first call sets disk space aside for later ones. */
+void output_describe(struct output *output, struct json_object *json);
+/* Dies if anything could not be written. */
+void output_close(struct output *output);
+
+static inline uint64_t output_rows(const struct output *output)
+{
+	return output->lines ? output->lines - 1 : 0;
+}
+
+#endif /* KBENCH_OUTPUT_H */

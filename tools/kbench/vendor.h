@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The CPU makers' own event names, from libpfm4. A build without it knows none. */
+#ifndef KBENCH_VENDOR_H
+#define KBENCH_VENDOR_H
+
+#include "pmu.h"
+
+/* False for an unknown event; dies when the event is known but wrongly qualified. */
+bool vendor_find(const char *name, struct encoding *encoding);
+/* Names are in perf's spelling: "event.unit_mask". */
+void vendor_for_each_event(name_fn fn, void *data);
+
+#endif /* KBENCH_VENDOR_H */

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The process that runs while the sites are on, and the signals that end it. */
+#ifndef KBENCH_WORKLOAD_H
+#define KBENCH_WORKLOAD_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Set @argv, or @body to call a function in a child process, or neither. */
+struct workload {
+	char **argv;
+	int (*body)(void *data);
+	void *data;
+
+	/* Not 0 while there is a child to wait for. */
+	pid_t pid;
+	int gate;
+	/* Its exit status; 128 plus the signal if one ended it. */
+	int status;
+};
+
+/*
+ * From now on SIGINT, SIGTERM, SIGHUP and SIGQUIT no longer kill this process.
+ * Returns a descriptor that is readable when signals_take() has news, of them,
+ * of a child or of the terminal's size.
+ */
+int signals_catch(void);
+/* The first signal that asked this process to end, or 0. */
+int signals_take(void);
+
+static inline bool workload_exists(const struct workload *workload)
+{
+	return workload->argv || workload->body;
+}
+
+/* Dies if @argv names nothing that can be run. */
+void workload_check(const struct workload *workload);
+/* Forks. The child waits for workload_start(), so its pid is known before it does anything. */
+void workload_prepare(struct workload *workload);
+void workload_start(struct workload *workload);
+/* Does not block. */
+bool workload_ended(struct workload *workload);
+/* Ends a child that still runs: with a signal it may handle, and after some seconds without. */
+void workload_stop(struct workload *workload);
+
+#endif /* KBENCH_WORKLOAD_H */
