@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Whether the raw clock of <kbench/clock.h> can be believed, and how long its tick is. */
+#include <kbench/clock.h>
+#include <linux/delay.h>
+
+#include "clock.h"
+
+#if defined(CONFIG_X86_64)
+
+#include <asm/tsc.h>
+
+void __init kbench_clock_init(void)
+{
+}
+
+u64 kbench_clock_tick_ns(void)
+{
+	/* Hypervisors hide the flag so that guests can migrate, and keep the rate anyway. */
+	const bool constant = boot_cpu_has(X86_FEATURE_CONSTANT_TSC) ||
+			      boot_cpu_has(X86_FEATURE_HYPERVISOR);
+
+	if (!tsc_khz || !constant || check_tsc_unstable())
+		return 0;
+	return DIV_ROUND_UP((u64)NSEC_PER_MSEC << 32, tsc_khz);
+}
+
+#elif defined(CONFIG_ARM64)
+
+#include <asm/arch_timer.h>
+
+static u64 tick_ns;
+
+/*
+ * Some firmware sets CNTFRQ wrongly and corrects it in the device tree, for
+ * the timer's driver alone. Each reading is bracketed, so a delay only widens
+ * the bounds.
+ */
+void __init kbench_clock_init(void)
+{
+	const u32 hz = arch_timer_get_cntfrq();
+	u64 at_most, at_least, ticks, ns;
+
+	if (!hz)
+		return;
+	tick_ns = DIV_ROUND_UP((u64)NSEC_PER_SEC << 32, hz);
+
+	at_most = ktime_get_raw_ns();
+	ticks = kbench_clock_start();
+	at_least = ktime_get_raw_ns();
+	usleep_range(1000, 2000);
+	at_least = ktime_get_raw_ns() - at_least;
+	ticks = kbench_clock_stop() - ticks;
+	at_most = ktime_get_raw_ns() - at_most;
+
+	ns = (unsigned __int128)ticks * tick_ns >> 32;
+	if (ns < at_least - at_least / 256 || ns > at_most + at_most / 256)
+		tick_ns = 0;
+}
+
+u64 kbench_clock_tick_ns(void)
+{
+	bool erratum;
+
+	preempt_disable();
+	erratum = has_erratum_handler(read_cntvct_el0);
+	preempt_enable();
+	return erratum ? 0 : tick_ns;
+}
+
+#else
+
+void __init kbench_clock_init(void)
+{
+}
+
+u64 kbench_clock_tick_ns(void)
+{
+	return 0;
+}
+
+#endif

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What kbench needs of a kernel, and every difference between kernels. The
+ * KBENCH_HAVE_ macros come from Kbuild, which searches the kernel's headers.
+ */
+#ifndef KBENCH_COMPAT_H
+#define KBENCH_COMPAT_H
+
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)
+#error "kbench needs Linux 5.10 or later"
+#endif
+#ifndef CONFIG_64BIT
+#error "kbench needs CONFIG_64BIT"
+#endif
+#ifndef CONFIG_PERF_EVENTS
+#error "kbench needs CONFIG_PERF_EVENTS"
+#endif
+#ifndef CONFIG_DEBUG_FS
+#error "kbench needs CONFIG_DEBUG_FS"
+#endif
+#ifndef CONFIG_SYSFS
+#error "kbench needs CONFIG_SYSFS"
+#endif
+#if !IS_REACHABLE(CONFIG_GLOB)
+#error "kbench needs CONFIG_GLOB, which CONFIG_EVENT_TRACING selects"
+#endif
+
+#include <linux/hardirq.h>
+#include <linux/kprobes.h>
+#include <linux/timer.h>
+
+#ifdef CONFIG_X86
+/* The members of irq_cpustat_t became one array after 6.12. */
+#ifdef KBENCH_HAVE_IRQ_COUNT_NMI
+#define KBENCH_NMI_COUNT irq_stat.counts[IRQ_COUNT_NMI]
+#else
+#define KBENCH_NMI_COUNT irq_stat.__nmi_count
+#endif
+#endif
+
+#ifdef CONFIG_ARM64
+#if __has_include(<linux/perf/arm_pmuv3.h>)
+#include <linux/perf/arm_pmuv3.h>
+#endif
+/* 6.12 gave hw.idx the hardware's numbering. Until then the cycle counter came first. */
+#ifdef ARMV8_PMU_CYCLE_IDX
+#define KBENCH_ARM_CYCLE_IDX	ARMV8_PMU_CYCLE_IDX
+#define KBENCH_ARM_EVENT0_IDX	0
+#else
+#define KBENCH_ARM_CYCLE_IDX	0
+#define KBENCH_ARM_EVENT0_IDX	1
+#endif
+#endif
+
+/* 5.11 put a holder between an instance and its kretprobe. */
+#ifndef KBENCH_HAVE_get_kretprobe
+#define get_kretprobe(instance) ((instance)->rp)
+#endif
+
+/* Renamed in 6.2, and the old name went in 6.15. */
+#ifndef KBENCH_HAVE_timer_delete_sync
+#define timer_delete_sync(timer) del_timer_sync(timer)
+#endif
+
+/* 5.18 added an argument to the sched_switch tracepoint. */
+#ifdef KBENCH_HAVE_sched_switch_prev_state
+#define KBENCH_SCHED_SWITCH_ARGS \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#else
+#define KBENCH_SCHED_SWITCH_ARGS bool preempt, struct task_struct *prev, struct task_struct *next
+#endif
+
+/* 6.10 took away the second argument. */
+#ifdef KBENCH_HAVE_short_assign_str
+#define kbench_assign_str(field, from) __assign_str(field)
+#else
+#define kbench_assign_str(field, from) __assign_str(field, from)
+#endif
+
+#endif /* KBENCH_COMPAT_H */

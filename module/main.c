@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The order of set-up and tear-down. percpu.h has the locking and lifetime rules. */
+#include <linux/debugfs.h>
+#include <linux/module.h>
+
+#include "clients.h"
+#include "clock.h"
+#include "config.h"
+#include "hotplug.h"
+#include "sites.h"
+#include "status.h"
+#include "stream.h"
+
+static struct dentry *directory;
+
+static int __init create_files(void)
+{
+	static const struct {
+		const char *name;
+		const struct file_operations *fops;
+	} files[] __initconst = {
+		{ "stats.csv", &kbench_stats_fops },
+		{ "counters.csv", &kbench_counters_fops },
+		{ "sites.csv", &kbench_sites_fops },
+		{ "summary.csv", &kbench_summary_fops },
+		{ "floor.csv", &kbench_floor_fops },
+		{ "stream.csv", &kbench_stream_fops },
+		{ "samples.csv", &kbench_samples_fops },
+	};
+	struct dentry *file;
+	unsigned int i;
+
+	/* Unlike most users of debugfs, kbench is of no use without it. */
+	directory = debugfs_create_dir("kbench", NULL);
+	if (IS_ERR(directory)) {
+		pr_err("cannot create its debugfs directory (%pe); was the kernel booted with debugfs=off?\n",
+		       directory);
+		/* Never ENOENT, which insmod takes for an unknown symbol. */
+		return directory == ERR_PTR(-ENOENT) ? -ENODEV : PTR_ERR(directory);
+	}
+	/* With any other mode, lockdown would refuse to open them. */
+	for (i = 0; i < ARRAY_SIZE(files); i++) {
+		file = debugfs_create_file(files[i].name, 0400, directory, NULL, files[i].fops);
+		if (IS_ERR(file)) {
+			pr_err("cannot create %s in debugfs: %pe\n", files[i].name, file);
+			return PTR_ERR(file);
+		}
+	}
+	return 0;
+}
+
+static void remove_files(void)
+{
+	kbench_stream_shut();
+	debugfs_remove_recursive(directory);
+}
+
+static int __init kbench_init(void)
+{
+	int err;
+
+	kbench_clock_init();
+	kbench_sites_init();
+	err = kbench_cpu_init();
+	if (err)
+		return err;
+	/* Before the first counters, so that no CPU comes or goes unseen. */
+	err = kbench_hotplug_init();
+	if (err)
+		goto err_cpu;
+	err = kbench_config_start();
+	if (err)
+		goto err_hotplug;
+	err = kbench_clients_init();
+	if (err)
+		goto err_config;
+	err = create_files();
+	if (err)
+		goto err_files;
+	return 0;
+
+err_files:
+	remove_files();
+	kbench_clients_exit();
+err_config:
+	kbench_config_stop();
+err_hotplug:
+	kbench_hotplug_exit();
+	kbench_sites_exit();
+err_cpu:
+	kbench_cpu_exit();
+	return err;
+}
+
+static void __exit kbench_exit(void)
+{
+	remove_files();
+	kbench_clients_exit();
+	kbench_config_stop();
+	kbench_hotplug_exit();
+	kbench_sites_exit();
+	kbench_cpu_exit();
+}
+
+/* Built in, after the PMU drivers and the trace events. */
+late_initcall(kbench_init);
+module_exit(kbench_exit);
+
+MODULE_DESCRIPTION("Per-call latency and performance counters for kernel code");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(KBENCH_VERSION);

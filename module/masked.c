@@ -1,0 +1,431 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Masked regions: the hot path.
+ *
+ * The beginning and the commit each have a fast form for the usual case, which
+ * is an outermost region in task context with healthy direct counters and no
+ * filter, and a general form for the rest. The part that the counters can see
+ * is shared, so that one floor holds for both.
+ */
+#include <kbench/region.h>
+
+#include "clock.h"
+#include "record.h"
+#include "sites.h"
+#include "snapshot.h"
+#include "summary.h"
+#include "trace.h"
+
+/*
+ * A token has the low bits of its owner above these. The frame's copy may also
+ * have a path bit, so that one comparison finds both the region and its path.
+ */
+#define TOKEN_LIVE		BIT(0)
+#define TOKEN_PATH_SUMMARY	BIT(1)
+#define TOKEN_PATH_GENERAL	BIT(2)
+#define TOKEN_DEPTH_SHIFT	3
+#define TOKEN_IRQS_WERE_ON	BIT(9)	/* where x86 has it */
+#define TOKEN_OWNER_SHIFT	10
+
+/* Changes when the task is switched out, and differs from task to task. */
+static __always_inline unsigned long current_owner(void)
+{
+	const struct task_struct *task = current;
+
+	return (unsigned long)task + kbench_task_switches(task);
+}
+
+static __always_inline unsigned long make_token(unsigned long owner, unsigned long irq_flags)
+{
+	return (owner << TOKEN_OWNER_SHIFT) + TOKEN_LIVE +
+	       (raw_irqs_disabled_flags(irq_flags) ? 0 : TOKEN_IRQS_WERE_ON);
+}
+
+static __always_inline void restore_irqs(unsigned long token)
+{
+	if (likely(token & TOKEN_IRQS_WERE_ON))
+		local_irq_enable();
+}
+
+static __always_inline bool is_slot_direct(const struct kbench_frame *frame, unsigned int slot)
+{
+	return slot < frame->meta.nr_raw;
+}
+
+/* A function of its own, so that no epilogue follows the reads. */
+static noinline unsigned long start_counters(unsigned long token, unsigned int shape)
+{
+	kbench_pmu_fence();
+	kbench_pmu_read(&kbench_cpu.plan, &kbench_cpu.frame.start, shape);
+	return token;
+}
+
+static __always_inline unsigned long open_frame(struct kbench_cpu *c, unsigned long token,
+						unsigned int shape)
+{
+	kbench_cpu_leave(c, KBENCH_OPEN);
+	return shape ? start_counters(token, shape) : token;
+}
+
+/* Returns false when there is no room. */
+static bool push_frame(struct kbench_cpu *c, u8 state, unsigned long owner)
+{
+	/* A frame with another owner was left behind by a region that slept. */
+	if (!(state & KBENCH_OPEN) || c->frame.owner != owner) {
+		c->depth = 0;
+		return true;
+	}
+	if (c->depth == KBENCH_MAX_DEPTH - 1)
+		return false;
+	c->frame.meta.flags |= KBENCH_NESTED;
+	this_cpu_ptr(kbench_outer_frames)->frame[c->depth++] = c->frame;
+	return true;
+}
+
+/* Returns the state to leave in. */
+static u8 pop_frame(struct kbench_cpu *c)
+{
+	if (!c->depth) {
+		c->frame.token = 0;
+		return 0;
+	}
+	c->frame = this_cpu_ptr(kbench_outer_frames)->frame[--c->depth];
+	return KBENCH_OPEN;
+}
+
+/* Decides how each slot is read in this region. */
+static void plan_reads(struct kbench_cpu *c)
+{
+	struct kbench_slots *slots = &c->slots;
+	struct kbench_frame *frame = &c->frame;
+	unsigned int slot;
+	int shape = 0;
+
+	if (slots->meta.nr_raw) {
+		shape = kbench_pmu_plan(&c->plan, slots->event, slots->meta.nr_raw);
+		if (shape >= 0)
+			slots->meta.shape = shape;
+	}
+	frame->meta = slots->meta;
+	/* One counter is out of order. The driver path can leave out just that one. */
+	if (shape < 0) {
+		frame->meta.nr_raw = 0;
+		frame->meta.shape = 0;
+	}
+	if (frame->meta.nr_raw < slots->nr || !c->tick_ns)
+		frame->meta.shape |= KBENCH_SHAPE_SLOW;
+
+	if (KBENCH_SEES_NMIS && c->filter.flag_nmi)
+		for (slot = 0; is_slot_direct(frame, slot); slot++)
+			frame->armed_at[slot] = local64_read(&slots->event[slot]->hw.prev_count);
+}
+
+static noinline unsigned long begin_general(struct kbench_cpu *c, unsigned long irq_flags)
+{
+	const unsigned long owner = current_owner();
+	unsigned long token = make_token(owner, irq_flags);
+	struct kbench_frame *frame = &c->frame;
+	const u8 state = kbench_cpu_enter(c);
+
+	if (in_nmi() || state & KBENCH_BUSY)
+		goto invalid;
+	if (!kbench_record_admit(c)) {
+		kbench_record_skip();
+		goto out;
+	}
+	if (!push_frame(c, state, owner))
+		goto invalid;
+
+	token += c->depth << TOKEN_DEPTH_SHIFT;
+	frame->token = token | TOKEN_PATH_GENERAL;
+	frame->owner = owner;
+	frame->nmis = kbench_nmi_count();
+	plan_reads(c);
+	frame->meta.flags = kbench_context_flags();
+	frame->timestamp = ktime_get_mono_fast_ns();
+	if (frame->meta.nr_raw < c->slots.nr)
+		frame->meta.map = kbench_snapshot_driver(&c->slots, frame->meta.nr_raw,
+							 frame->driver_start);
+	if (!c->tick_ns)
+		frame->start_ns = ktime_get_mono_fast_ns();
+	return open_frame(c, token, frame->meta.shape & ~KBENCH_SHAPE_SLOW);
+
+invalid:
+	kbench_record_loss(invalid);
+out:
+	kbench_cpu_leave(c, state);
+	restore_irqs(token);
+	return 0;
+}
+
+static __always_inline unsigned long begin_fast(struct kbench_cpu *c, unsigned long irq_flags,
+						bool summary)
+{
+	const unsigned int nr = c->slots.meta.nr_raw;
+	struct kbench_frame *frame = &c->frame;
+	unsigned long owner, token;
+
+	frame->nmis = kbench_nmi_count();
+	if (nr && unlikely(!kbench_pmu_ready(&c->plan, c->slots.event, nr)))
+		return begin_general(c, irq_flags);
+
+	kbench_cpu_leave(c, KBENCH_BUSY);
+	owner = current_owner();
+	token = make_token(owner, irq_flags);
+	frame->token = token | (summary ? TOKEN_PATH_SUMMARY : 0);
+	frame->owner = owner;
+	frame->meta = c->slots.meta;
+	if (summary)
+		return open_frame(c, token, frame->meta.shape);
+
+	frame->timestamp = ktime_get_mono_fast_ns();
+	/* Loaded again, which is cheaper than saving a register across the call. */
+	return open_frame(c, frame->token, frame->meta.shape);
+}
+
+static noinline unsigned long begin_unusual(struct kbench_cpu *c, unsigned long irq_flags)
+{
+	if (!c->state && c->gate == KBENCH_GATE_SUMMARY && kbench_in_task())
+		return begin_fast(c, irq_flags, true);
+	return begin_general(c, irq_flags);
+}
+
+/* Returns a token with IRQs masked, or else 0 with the attempt counted and IRQs as they were. */
+unsigned long kbench_masked_begin(void)
+{
+	unsigned long irq_flags;
+	struct kbench_cpu *c;
+
+	local_irq_save(irq_flags);
+	c = this_cpu_ptr(&kbench_cpu);
+	if (unlikely(c->unusual || !kbench_in_task()))
+		return begin_unusual(c, irq_flags);
+	return begin_fast(c, irq_flags, false);
+}
+EXPORT_SYMBOL_GPL(kbench_masked_begin);
+
+static noinline void stop_general(void)
+{
+	struct kbench_frame *frame;
+	unsigned long irq_flags;
+	struct kbench_cpu *c;
+	unsigned int shape;
+	u8 state;
+
+	/* Only a region that has gone wrong gets here with IRQs on. */
+	local_irq_save(irq_flags);
+	c = this_cpu_ptr(&kbench_cpu);
+	frame = &c->frame;
+	shape = frame->meta.shape & ~KBENCH_SHAPE_SLOW;
+	state = kbench_cpu_enter(c);
+
+	if (!c->tick_ns)
+		frame->end_ns = ktime_get_mono_fast_ns();
+	if (shape) {
+		kbench_pmu_read(&kbench_cpu.plan, &kbench_cpu.frame.end, shape);
+		kbench_pmu_fence();
+	}
+	if (frame->meta.nr_raw < c->slots.nr)
+		frame->meta.map &= kbench_snapshot_driver(&c->slots, frame->meta.nr_raw,
+							  frame->driver_end);
+
+	kbench_cpu_leave(c, state);
+	local_irq_restore(irq_flags);
+}
+
+/*
+ * This checks nothing, as checks would be counted. If the region slept, the
+ * frame that it writes to is not its own. But then the frame's owner has been
+ * switched out too, and neither sample will be kept.
+ */
+void kbench_masked_stop(void)
+{
+	unsigned int shape;
+
+	if (unlikely(!kbench_pmu_pinned()))
+		return stop_general();
+	shape = raw_cpu_read(kbench_cpu.frame.meta.shape);
+	if (!shape)
+		return;
+	if (unlikely(shape & KBENCH_SHAPE_SLOW))
+		return stop_general();
+	kbench_pmu_read(&kbench_cpu.plan, &kbench_cpu.frame.end, shape);
+	kbench_pmu_fence();
+}
+EXPORT_SYMBOL_GPL(kbench_masked_stop);
+
+static __always_inline u64 direct_delta(const struct kbench_cpu *c, unsigned int slot)
+{
+	return kbench_pmu_delta(&c->plan, &c->frame.start, &c->frame.end, slot);
+}
+
+static bool owns_frame(const struct kbench_cpu *c, unsigned long token)
+{
+	return (c->frame.token & ~(TOKEN_PATH_SUMMARY | TOKEN_PATH_GENERAL)) == token &&
+	       c->frame.owner == current_owner();
+}
+
+static void record_frame(struct kbench_cpu *c, const struct kbench_source *source, u64 ticks,
+			 u64 custom, bool nmi)
+{
+	const struct kbench_frame *frame = &c->frame;
+	const struct kbench_slots *slots = &c->slots;
+	struct kbench_row *row = kbench_record_row(c);
+	unsigned int slot;
+
+	row->latency = c->tick_ns ? kbench_clock_ns(c, ticks) :
+				    kbench_clock_between(frame->start_ns, frame->end_ns);
+	/* A summary needs no timestamp, but the tracepoint does. */
+	row->timestamp = frame->token & TOKEN_PATH_SUMMARY ?
+			 ktime_get_mono_fast_ns() - row->latency : frame->timestamp;
+	row->custom = custom;
+	row->meta = frame->meta;
+	if (nmi)
+		row->meta.flags |= KBENCH_NMI;
+	if (row->latency > KBENCH_WRAP_NS)
+		row->meta.map &= ~slots->hardware_map;
+
+	for (slot = 0; is_slot_direct(frame, slot); slot++) {
+		row->value[slot] = direct_delta(c, slot);
+		/* Perf stores prev_count whenever it rewrites a register. */
+		if (nmi && frame->armed_at[slot] != local64_read(&slots->event[slot]->hw.prev_count))
+			row->meta.map &= ~kbench_map_column(slots->column[slot]);
+	}
+	for (; slot < slots->nr; slot++)
+		row->value[slot] = frame->driver_end[slot] - frame->driver_start[slot];
+	kbench_record_finish(c, row, source);
+}
+
+static noinline void commit_general(unsigned long token, const struct kbench_source *source,
+				    u64 ticks, u64 custom)
+{
+	const bool masked = irqs_disabled();
+	struct kbench_cpu *c;
+	bool nmi;
+
+	if (!masked)
+		local_irq_disable();
+	c = this_cpu_ptr(&kbench_cpu);
+	kbench_cpu_enter(c);
+	nmi = c->frame.nmis != kbench_nmi_count();
+
+	if (unlikely(!masked || !owns_frame(c, token))) {
+		/* Whatever is open on this CPU has suffered the same, so it all goes. */
+		c->depth = 0;
+		kbench_record_loss(invalid);
+		kbench_site_warn(source->id);
+	} else if (!nmi || c->filter.flag_nmi) {
+		record_frame(c, source, ticks, custom, nmi);
+	} else if (source->id != KBENCH_FLOOR_SITE) {
+		kbench_record_loss(nmi);
+	}
+
+	kbench_cpu_leave(c, pop_frame(c));
+	restore_irqs(token);
+}
+
+/* Whether a region that has found its token in the frame needs nothing more than storing. */
+static __always_inline bool is_plain(const struct kbench_cpu *c, u64 ns)
+{
+	return c->frame.owner == current_owner() && c->frame.nmis == kbench_nmi_count() &&
+	       ns <= KBENCH_WRAP_NS && !trace_sample_enabled();
+}
+
+static __always_inline void close_fast(struct kbench_cpu *c, unsigned long token)
+{
+	c->frame.token = 0;
+	kbench_cpu_leave(c, 0);
+	restore_irqs(token);
+}
+
+static noinline void commit_unusual(unsigned long token, const struct kbench_source *source,
+				    u64 ticks, u64 custom)
+{
+	struct kbench_cpu *c = this_cpu_ptr(&kbench_cpu);
+	const unsigned int nr = c->frame.meta.nr_raw;
+	const u64 ns = kbench_clock_ns(c, ticks);
+	struct kbench_summary *summary;
+
+	if (c->frame.token != (token | TOKEN_PATH_SUMMARY) || !is_plain(c, ns))
+		return commit_general(token, source, ticks, custom);
+
+	kbench_cpu_leave(c, KBENCH_BUSY);
+	/* The gate is set only once every site has its summary. */
+	summary = READ_ONCE(c->summaries[source->id]);
+	kbench_summary_add_latency(c, summary, ns);
+	summary->slot_samples++;
+#define add_slot(i) kbench_moments_add(&summary->slot[i], direct_delta(c, i), kbench_pmu_mask)
+	if (nr)
+		kbench_unroll(nr, add_slot);
+#undef add_slot
+	close_fast(c, token);
+}
+
+void kbench_masked_commit(unsigned long token, const struct kbench_source *source, u64 ticks,
+			  u64 custom)
+{
+	struct kbench_row *row;
+	struct kbench_cpu *c;
+	unsigned int nr;
+	u64 ns;
+
+	if (unlikely(!irqs_disabled()))
+		return commit_general(token, source, ticks, custom);
+	c = this_cpu_ptr(&kbench_cpu);
+	if (unlikely(c->frame.token != token))
+		return commit_unusual(token, source, ticks, custom);
+	ns = kbench_clock_ns(c, ticks);
+	if (unlikely(!is_plain(c, ns) || c->head == c->limit))
+		return commit_general(token, source, ticks, custom);
+
+	kbench_cpu_leave(c, KBENCH_BUSY);
+	row = kbench_ring_next(c);
+	row->timestamp = c->frame.timestamp;
+	row->latency = ns;
+	row->custom = custom;
+	row->meta = c->frame.meta;
+	kbench_record_origin(c, row, source);
+	nr = c->frame.meta.nr_raw;
+#define store_slot(i) (row->value[i] = direct_delta(c, i))
+	if (nr)
+		kbench_unroll(nr, store_slot);
+#undef store_slot
+	kbench_ring_publish(c);
+	close_fast(c, token);
+}
+EXPORT_SYMBOL_GPL(kbench_masked_commit);
+
+void kbench_masked_commit_untagged(unsigned long token, const struct kbench_source *source,
+				   u64 ticks)
+{
+	/* If the frame is another region's, that one is void as well. */
+	if (likely(irqs_disabled()))
+		this_cpu_ptr(&kbench_cpu)->frame.meta.flags |= KBENCH_UNTAGGED;
+	kbench_masked_commit(token, source, ticks, 0);
+}
+EXPORT_SYMBOL_GPL(kbench_masked_commit_untagged);
+
+/* Takes a beginning back, as if there had been no attempt. */
+void kbench_masked_cancel(unsigned long token)
+{
+	struct kbench_cpu *c;
+
+	if (!irqs_disabled())
+		local_irq_disable();
+	c = this_cpu_ptr(&kbench_cpu);
+	kbench_cpu_enter(c);
+	if (!owns_frame(c, token))
+		c->depth = 0;
+	kbench_cpu_leave(c, pop_frame(c));
+	restore_irqs(token);
+}
+EXPORT_SYMBOL_GPL(kbench_masked_cancel);
+
+/* Counts an attempt whose steps came in the wrong order. */
+void kbench_masked_misused(void)
+{
+	preempt_disable();
+	kbench_record_loss(invalid);
+	preempt_enable();
+}
+EXPORT_SYMBOL_GPL(kbench_masked_misused);

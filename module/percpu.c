@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cpu.h>
+#include <linux/random.h>
+#include <linux/smp.h>
+
+#include "percpu.h"
+
+DEFINE_PER_CPU_ALIGNED(struct kbench_cpu, kbench_cpu);
+
+/* Allocated, because all modules share a few pages for static per-CPU data. */
+struct kbench_outer_frames __percpu *kbench_outer_frames;
+
+u64 kbench_pmu_mask __read_mostly;
+
+struct call {
+	struct kbench_cpu *c;
+	kbench_cpu_fn fn;
+	void *arg;
+};
+
+static void run_call(void *data)
+{
+	const struct call *call = data;
+	struct kbench_cpu *c = call->c;
+
+	kbench_cpu_enter(c);
+	/* An open region has let an interrupt in. What it began with may now go. */
+	c->frame.token = 0;
+	c->frame.meta.shape = 0;
+	c->depth = 0;
+	call->fn(c, call->arg);
+	kbench_cpu_leave(c, 0);
+}
+
+/* Runs @fn while no producer runs on @cpu, which need not be online. */
+void kbench_cpu_call(unsigned int cpu, kbench_cpu_fn fn, void *arg)
+{
+	struct call call = { per_cpu_ptr(&kbench_cpu, cpu), fn, arg };
+
+	cpus_read_lock();
+	if (cpu_online(cpu))
+		smp_call_function_single(cpu, run_call, &call, true);
+	else
+		run_call(&call);
+	cpus_read_unlock();
+}
+
+void kbench_cpu_set_gate(struct kbench_cpu *c, enum kbench_gate gate, bool set)
+{
+	c->gate = set ? c->gate | gate : c->gate & ~gate;
+}
+
+int __init kbench_cpu_init(void)
+{
+	const unsigned int width = kbench_pmu_width();
+	unsigned int cpu;
+
+	kbench_pmu_mask = width ? GENMASK_ULL(width - 1, 0) : 0;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(&kbench_cpu, cpu)->random = get_random_u64();
+	kbench_outer_frames = alloc_percpu(struct kbench_outer_frames);
+	return kbench_outer_frames ? 0 : -ENOMEM;
+}
+
+void kbench_cpu_exit(void)
+{
+	free_percpu(kbench_outer_frames);
+}

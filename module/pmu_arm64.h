@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The PMUv3 registers; see pmu.h.
+ *
+ * A register's number is part of the instruction, and selecting one at run time
+ * takes an ISB each. So a region reads the cycle counter and the event counters
+ * up to the highest in use, and picks its own out afterwards. Pinned events get
+ * the lowest. A position is a place in that sequence, and a shape its length.
+ */
+#ifndef KBENCH_PMU_ARM64_H
+#define KBENCH_PMU_ARM64_H
+
+#include <asm/cpufeature.h>
+#include <asm/sysreg.h>
+
+#define KBENCH_SEES_NMIS false
+/* 2^32 events at 64 a nanosecond, which is more than any core manages. */
+#define KBENCH_WRAP_NS (1ULL << 26)
+
+#define KBENCH_POSITIONS (1 + KBENCH_MAX_EVENTS)
+
+struct kbench_pmu_plan {
+	u64 signature;		/* the hw.idx of every slot when this was made */
+	u8 position[KBENCH_MAX_EVENTS];
+};
+
+struct kbench_pmu_raw {
+	u32 reg[KBENCH_POSITIONS];
+} __aligned(8);
+
+static inline unsigned int kbench_pmu_width(void)
+{
+	const unsigned int version = read_sysreg(id_aa64dfr0_el1) >> 8 & 0xf;
+
+	/* Apple's cores, among others, have a PMU of their own design. */
+	if (version == 0 || version == 0xf)
+		return 0;
+	/* An overflow would arrive as an NMI, and rewrite a register unseen. */
+	if (system_uses_irq_prio_masking())
+		return 0;
+	/* Longer counters too: perf presets their top half. */
+	return 32;
+}
+
+static __always_inline unsigned int kbench_pmu_position(const struct perf_event *event)
+{
+	const unsigned int counter = event->hw.idx - KBENCH_ARM_EVENT0_IDX;
+
+	if (event->hw.idx == KBENCH_ARM_CYCLE_IDX)
+		return 0;
+	return counter < KBENCH_MAX_EVENTS ? counter + 1 : KBENCH_POSITIONS;
+}
+
+static inline bool kbench_pmu_is_direct(const struct perf_event *event)
+{
+	/* Bit 0 of config1 asks for 64 bits, which may chain two registers. */
+	return !(event->attr.config1 & 1) && !str_has_prefix(event->pmu->name, "apple") &&
+	       kbench_pmu_position(event) < KBENCH_POSITIONS;
+}
+
+static __always_inline u64 kbench_pmu_signature(struct perf_event *const *event, unsigned int nr,
+						struct kbench_pmu_health *health)
+{
+	u64 signature = 0;
+
+#define look_up(i) (kbench_pmu_examine(health, event[i]), \
+		    signature |= (u64)(u32)event[i]->hw.idx << (8 * (i)))
+	kbench_unroll(nr, look_up);
+#undef look_up
+	return signature;
+}
+
+static __always_inline bool kbench_pmu_ready(struct kbench_pmu_plan *plan,
+					     struct perf_event *const *event, unsigned int nr)
+{
+	struct kbench_pmu_health health = { 0 };
+
+	return kbench_pmu_signature(event, nr, &health) == plan->signature &&
+	       kbench_pmu_healthy(health);
+}
+
+static inline int kbench_pmu_plan(struct kbench_pmu_plan *plan, struct perf_event *const *event,
+				  unsigned int nr)
+{
+	struct kbench_pmu_health health = { 0 };
+	struct kbench_pmu_plan new = { .signature = kbench_pmu_signature(event, nr, &health) };
+	unsigned int slot, shape = 0;
+
+	for (slot = 0; slot < nr; slot++) {
+		new.position[slot] = kbench_pmu_position(event[slot]);
+		shape = max(shape, new.position[slot] + 1U);
+	}
+	if (!kbench_pmu_healthy(health) || shape > KBENCH_POSITIONS)
+		return -1;
+	*plan = new;
+	return shape;
+}
+
+static __always_inline u32 kbench_pmu_read_position(unsigned int position)
+{
+	switch (position) {
+	case 0:
+		return read_sysreg(pmccntr_el0);
+	case 1:
+		return read_sysreg(pmevcntr0_el0);
+	case 2:
+		return read_sysreg(pmevcntr1_el0);
+	case 3:
+		return read_sysreg(pmevcntr2_el0);
+	case 4:
+		return read_sysreg(pmevcntr3_el0);
+	case 5:
+		return read_sysreg(pmevcntr4_el0);
+	case 6:
+		return read_sysreg(pmevcntr5_el0);
+	case 7:
+		return read_sysreg(pmevcntr6_el0);
+	default:
+		return read_sysreg(pmevcntr7_el0);
+	}
+}
+
+/* @shape is a constant: all reads come first, and the stores pair up behind them. */
+static __always_inline void kbench_pmu_read_shape(struct kbench_pmu_raw *raw, unsigned int shape)
+{
+	u32 reg[KBENCH_POSITIONS];
+
+#define read_one(i) (reg[(i) + 1] = kbench_pmu_read_position((i) + 1))
+#define store_one(i) (raw->reg[(i) + 1] = reg[(i) + 1])
+	if (shape > 1)
+		kbench_unroll(shape - 1, read_one);
+	reg[0] = kbench_pmu_read_position(0);
+	barrier();
+	if (shape > 1)
+		kbench_unroll(shape - 1, store_one);
+	raw->reg[0] = reg[0];
+#undef read_one
+#undef store_one
+}
+
+static __always_inline void kbench_pmu_read(struct kbench_pmu_plan __percpu *plan,
+					    struct kbench_pmu_raw __percpu *percpu_raw,
+					    unsigned int shape)
+{
+	struct kbench_pmu_raw *raw = raw_cpu_ptr(percpu_raw);
+
+#define shape_case(n) case n: kbench_pmu_read_shape(raw, n); break
+	/* Six event counters is what most cores have. */
+	switch (__builtin_expect(shape, 7)) {
+	shape_case(1);
+	shape_case(2);
+	shape_case(3);
+	shape_case(4);
+	shape_case(5);
+	shape_case(6);
+	shape_case(7);
+	shape_case(8);
+	shape_case(9);
+	}
+#undef shape_case
+}
+
+/* With IRQs on, the task could migrate, and then write to the CPU it left. */
+static __always_inline bool kbench_pmu_pinned(void)
+{
+	return read_sysreg(daif) & PSR_I_BIT;
+}
+
+static __always_inline u64 kbench_pmu_delta(const struct kbench_pmu_plan *plan,
+					    const struct kbench_pmu_raw *start,
+					    const struct kbench_pmu_raw *end, unsigned int slot)
+{
+	return end->reg[plan->position[slot]] - start->reg[plan->position[slot]];
+}
+
+static __always_inline bool kbench_pmu_read_one(const struct perf_event *event, u64 *value)
+{
+	const unsigned int position = kbench_pmu_position(event);
+
+	if (position == KBENCH_POSITIONS)
+		return false;
+	*value = kbench_pmu_read_position(position);
+	return true;
+}
+
+static __always_inline void kbench_pmu_fence(void)
+{
+	isb();
+}
+
+static __always_inline u32 kbench_nmi_count(void)
+{
+	return 0;
+}
+
+#endif /* KBENCH_PMU_ARM64_H */

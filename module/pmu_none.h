@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Architectures on which every counter is read through its driver; see pmu.h. */
+#ifndef KBENCH_PMU_NONE_H
+#define KBENCH_PMU_NONE_H
+
+#define KBENCH_SEES_NMIS false
+/* The width is unknown, so assume 31 bits at 64 events a nanosecond. */
+#define KBENCH_WRAP_NS (1ULL << 25)
+
+struct kbench_pmu_plan {};
+struct kbench_pmu_raw {};
+
+#define kbench_pmu_width()				0U
+#define kbench_pmu_is_direct(event)			false
+#define kbench_pmu_plan(plan, event, nr)		(-1)
+#define kbench_pmu_ready(plan, event, nr)		false
+#define kbench_pmu_read(plan, raw, shape)		barrier()
+#define kbench_pmu_pinned()				false
+#define kbench_pmu_delta(plan, start, end, slot)	0ULL
+#define kbench_pmu_read_one(event, value)		false
+#define kbench_pmu_fence()				barrier()
+#define kbench_nmi_count()				0U
+
+#endif /* KBENCH_PMU_NONE_H */

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* RDPMC; see pmu.h. A shape is the number of counters. */
+#ifndef KBENCH_PMU_X86_H
+#define KBENCH_PMU_X86_H
+
+#include <asm/asm.h>
+#include <asm/perf_event.h>
+#include <asm/processor.h>
+
+#define KBENCH_SEES_NMIS true
+/* Perf re-arms a counter from an NMI long before it has gone full circle. */
+#define KBENCH_WRAP_NS U64_MAX
+
+struct kbench_pmu_plan {
+	u32 index[KBENCH_MAX_EVENTS];
+};
+
+struct kbench_pmu_raw {
+	struct {
+		u32 low, high;
+	} __aligned(8) reg[KBENCH_MAX_EVENTS];
+};
+
+static inline unsigned int kbench_pmu_width(void)
+{
+	/* A paravirtual Xen guest's reads must go through the hypervisor's interface. */
+	if (cpu_feature_enabled(X86_FEATURE_XENPV))
+		return 0;
+
+	/* The drivers keep the width to themselves; this is where they get it. */
+	switch (boot_cpu_data.x86_vendor) {
+	case X86_VENDOR_AMD:
+	case X86_VENDOR_HYGON:
+		return 48;
+	case X86_VENDOR_INTEL:
+	case X86_VENDOR_CENTAUR:
+	case X86_VENDOR_ZHAOXIN:
+		return boot_cpu_data.cpuid_level < 0xa ? 0 : min(cpuid_eax(0xa) >> 16 & 0xff, 64U);
+	default:
+		return 0;
+	}
+}
+
+static inline bool kbench_pmu_is_direct(const struct perf_event *event)
+{
+	/* The driver resets the topdown slots register; BTS and up are no counters. */
+	return event->hw.event_base && event->hw.idx < INTEL_PMC_IDX_FIXED_BTS &&
+	       event->hw.idx != INTEL_PMC_IDX_FIXED_SLOTS;
+}
+
+static __always_inline bool kbench_pmu_ready(struct kbench_pmu_plan *plan,
+					     struct perf_event *const *event, unsigned int nr)
+{
+	struct kbench_pmu_health health = { 0 };
+
+#define look_up(i) (kbench_pmu_examine(&health, event[i]), \
+		    plan->index[i] = event[i]->hw.event_base_rdpmc)
+	kbench_unroll(nr, look_up);
+#undef look_up
+	return kbench_pmu_healthy(health);
+}
+
+static inline int kbench_pmu_plan(struct kbench_pmu_plan *plan, struct perf_event *const *event,
+				  unsigned int nr)
+{
+	return kbench_pmu_ready(plan, event, nr) ? nr : -1;
+}
+
+/*
+ * A region that slept can migrate between fetching an index and using it, to
+ * a core with fewer counters. Its sample is void, so the fault is ignored.
+ */
+#define kbench_rdpmc(index, low, high) \
+	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE(1b, 2b) : "=a"(low), "=d"(high) : "c"(index))
+
+static __always_inline void kbench_pmu_read(struct kbench_pmu_plan __percpu *plan,
+					    struct kbench_pmu_raw __percpu *raw, unsigned int shape)
+{
+	u32 low, high;
+
+#define read_slot(i) do {						\
+	kbench_rdpmc(this_cpu_read(plan->index[i]), low, high);		\
+	this_cpu_write(raw->reg[i].low, low);				\
+	this_cpu_write(raw->reg[i].high, high);				\
+} while (0)
+	kbench_unroll(shape, read_slot);
+#undef read_slot
+}
+
+/* Each access above is one instruction relative to %gs, so none reaches another CPU's data. */
+static __always_inline bool kbench_pmu_pinned(void)
+{
+	return true;
+}
+
+static __always_inline u64 kbench_pmu_delta(const struct kbench_pmu_plan *plan,
+					    const struct kbench_pmu_raw *start,
+					    const struct kbench_pmu_raw *end, unsigned int slot)
+{
+	return *(const u64 *)&end->reg[slot] - *(const u64 *)&start->reg[slot];
+}
+
+static __always_inline bool kbench_pmu_read_one(const struct perf_event *event, u64 *value)
+{
+	u64 low, high;
+
+	kbench_rdpmc(event->hw.event_base_rdpmc, low, high);
+	*value = low | high << 32;
+	return true;
+}
+
+static __always_inline void kbench_pmu_fence(void)
+{
+	asm volatile("lfence" : : : "memory");
+}
+
+static __always_inline u32 kbench_nmi_count(void)
+{
+	return this_cpu_read(KBENCH_NMI_COUNT);
+}
+
+#endif /* KBENCH_PMU_X86_H */

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KBENCH_PROBES_H
+#define KBENCH_PROBES_H
+
+#include "config.h"
+
+struct kbench_probe;
+
+#ifdef CONFIG_KRETPROBES
+
+/* All under kbench_lock. A change of settings: prepare, then one of the next two. */
+int kbench_probes_prepare(const struct kbench_settings *new, struct kbench_why *why);
+void kbench_probes_commit(void);
+void kbench_probes_abort(void);
+
+void kbench_probes_switch(void);
+void kbench_probes_revive(void);
+void kbench_probes_reset(void);
+void kbench_probes_exit(void);
+
+u64 kbench_probes_missed(u32 site);
+bool kbench_probes_gone(u32 site);
+
+/* A probe whose rows go to floor.c. NULL if there can be none. */
+struct kbench_probe *kbench_probe_for_floor(void *function);
+void kbench_probe_destroy(struct kbench_probe *probe);
+
+#else /* CONFIG_KRETPROBES */
+
+static inline int kbench_probes_prepare(const struct kbench_settings *new, struct kbench_why *why)
+{
+	if (!new->probes.text[0])
+		return 0;
+	return kbench_refuse(why, -EOPNOTSUPP, "probes need CONFIG_KRETPROBES");
+}
+
+static inline void kbench_probes_commit(void) {}
+static inline void kbench_probes_abort(void) {}
+static inline void kbench_probes_switch(void) {}
+static inline void kbench_probes_revive(void) {}
+static inline void kbench_probes_reset(void) {}
+static inline void kbench_probes_exit(void) {}
+static inline u64 kbench_probes_missed(u32 site) { return 0; }
+static inline bool kbench_probes_gone(u32 site) { return false; }
+static inline struct kbench_probe *kbench_probe_for_floor(void *function) { return NULL; }
+static inline void kbench_probe_destroy(struct kbench_probe *probe) {}
+
+#endif /* CONFIG_KRETPROBES */
+
+#endif /* KBENCH_PROBES_H */

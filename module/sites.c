@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The table of sites. A row holds an index into it. */
+#include <linux/glob.h>
+#include <linux/irq_work.h>
+#include <linux/slab.h>
+
+#include "config.h"
+#include "csv.h"
+#include "record.h"
+#include "sites.h"
+#include "summary.h"
+
+enum { WARNING_WANTED, WARNING_GIVEN };
+
+static struct kbench_site_info *table[1 + KBENCH_MAX_SITES];
+static unsigned int count = KBENCH_FLOOR_SITE + 1;
+
+struct kbench_site_info *kbench_site_get(u32 id)
+{
+	/* Pairs with the release in kbench_site_add(), by the address dependency. */
+	return READ_ONCE(table[id]);
+}
+
+unsigned int kbench_sites_count(void)
+{
+	lockdep_assert_held(&kbench_lock);
+	return count;
+}
+
+static void give_warnings(struct irq_work *work)
+{
+	struct kbench_site_info *site;
+	u32 id;
+
+	for (id = 1; id < ARRAY_SIZE(table) && (site = kbench_site_get(id)); id++)
+		if (test_bit(WARNING_WANTED, &site->warning) &&
+		    !test_and_set_bit(WARNING_GIVEN, &site->warning))
+			pr_warn("masked region %s in %s slept, enabled IRQs or ended out of order, so its samples are invalid; code that may sleep needs BENCH_BEGIN_UNMASKED\n",
+				site->name, site->module);
+}
+
+/* A region may end under scheduler locks, where printk() can deadlock. */
+static struct irq_work warning_work;
+
+void kbench_site_warn(u32 id)
+{
+	struct kbench_site_info *site = kbench_site_get(id);
+
+	/* The full barrier of irq_work_queue() puts the bit before the work. */
+	if (site && !test_bit(WARNING_WANTED, &site->warning) &&
+	    !test_and_set_bit(WARNING_WANTED, &site->warning))
+		irq_work_queue(&warning_work);
+}
+
+static struct kbench_site_info *allocate(const char *module, const char *name)
+{
+	const size_t name_size = strlen(name) + 1, module_size = strlen(module) + 1;
+	const size_t text_size = (name_size + module_size) * (1 + KBENCH_CSV_EXPANSION);
+	struct kbench_site_info *site = kzalloc(sizeof(*site) + text_size, GFP_KERNEL);
+	char *at;
+
+	if (!site)
+		return NULL;
+	at = (char *)(site + 1);
+	site->name = memcpy(at, name, name_size);
+	site->module = memcpy(at + name_size, module, module_size);
+	at += name_size + module_size;
+	site->cells = at;
+	at = kbench_csv_text(at, name, name_size);
+	at = kbench_csv_text(at, module, module_size);
+	site->cells_len = at - site->cells;
+	return site;
+}
+
+static int find_or_create(const char *module, const char *name, struct kbench_why *why)
+{
+	struct kbench_site_info *site;
+	int id, err;
+
+	for (id = 1; id < count; id++)
+		if (!strcmp(table[id]->name, name) && !strcmp(table[id]->module, module))
+			return id;
+
+	if (strlen(name) >= KBENCH_NAME_SIZE || strlen(module) >= MODULE_NAME_LEN)
+		return kbench_refuse(why, -ENAMETOOLONG, "site name %.64s... is longer than %d bytes",
+				     name, KBENCH_NAME_SIZE - 1);
+	if (count > KBENCH_MAX_SITES)
+		return kbench_refuse(why, -ENOSPC,
+				     "site %.64s is one more than the %d that kbench remembers until it is unloaded",
+				     name, KBENCH_MAX_SITES);
+	err = kbench_summary_allocate(&kbench_settings, count + 1, why);
+	if (err)
+		return err;
+	site = allocate(module, name);
+	if (!site)
+		return kbench_refuse(why, -ENOMEM, "no memory for site %.64s", name);
+	/* Pairs with kbench_site_get(). */
+	smp_store_release(&table[count], site);
+	return count++;
+}
+
+int kbench_site_add(const char *module, const char *name, const char *file, unsigned int line,
+		    enum kbench_kind kind, struct kbench_why *why)
+{
+	struct kbench_site_info *site;
+	char *copy;
+	int id;
+
+	lockdep_assert_held(&kbench_lock);
+	copy = kstrndup(file, PATH_MAX - 1, GFP_KERNEL);
+	if (!copy)
+		return kbench_refuse(why, -ENOMEM, "no memory for site %.64s", name);
+	id = find_or_create(module, name, why);
+	if (id < 0) {
+		kfree(copy);
+		return id;
+	}
+
+	/* Of several places the first is shown. A rebuilt client starts afresh. */
+	site = table[id];
+	if (!site->users++) {
+		site->line = 0;
+		clear_bit(WARNING_WANTED, &site->warning);
+		clear_bit(WARNING_GIVEN, &site->warning);
+	}
+	if (!site->line || (line && line < site->line && !strcmp(file, site->file))) {
+		swap(site->file, copy);
+		site->line = line;
+		site->kind = kind;
+	}
+	kfree(copy);
+	return id;
+}
+
+void kbench_site_drop(u32 id)
+{
+	lockdep_assert_held(&kbench_lock);
+	table[id]->users--;
+}
+
+static bool matches(struct kbench_text item, const struct kbench_site_info *site)
+{
+	char glob[KBENCH_NAME_SIZE], *name, *c;
+
+	kbench_text_copy(glob, sizeof(glob), item);
+	name = strchr(glob, ':');
+	if (!name)
+		return glob_match(glob, site->name);
+	*name++ = '\0';
+	/* As for modprobe, my-module is my_module; in brackets a dash is a range. */
+	for (c = glob; *c && *c != '['; c++)
+		if (*c == '-')
+			*c = '_';
+	return glob_match(glob, site->module) && glob_match(name, site->name);
+}
+
+bool kbench_site_is_on(u32 id)
+{
+	struct kbench_text rest = kbench_text_of(kbench_settings.sites.text);
+
+	lockdep_assert_held(&kbench_lock);
+	if (!kbench_settings.enable || !table[id]->users)
+		return false;
+	while (rest.len)
+		if (matches(kbench_text_cut(&rest, ','), table[id]))
+			return true;
+	return false;
+}
+
+void __init kbench_sites_init(void)
+{
+	init_irq_work(&warning_work, give_warnings);
+}
+
+void kbench_sites_exit(void)
+{
+	irq_work_sync(&warning_work);
+	while (--count) {
+		kfree(table[count]->file);
+		kfree(table[count]);
+	}
+}

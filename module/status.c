@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The debugfs files that are tables: all but the two that drain samples. */
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+
+#include "counters.h"
+#include "csv.h"
+#include "floor.h"
+#include "hotplug.h"
+#include "probes.h"
+#include "ring.h"
+#include "sites.h"
+#include "status.h"
+#include "summary.h"
+
+/* A table is a header and numbered parts, each with any number of rows. */
+struct table {
+	void (*header)(struct seq_file *m);
+	loff_t (*parts)(void);
+	int (*show)(struct seq_file *m, loff_t part);
+	bool has_columns;	/* it names the events */
+};
+
+struct table_reader {
+	const struct table *table;
+	struct kbench_events events;	/* when it was opened */
+};
+
+static loff_t one_per_cpu(void)
+{
+	return nr_cpu_ids;
+}
+
+static bool is_listed(unsigned int cpu)
+{
+	return cpu_present(cpu) || (cpu_possible(cpu) && per_cpu_ptr(&kbench_cpu, cpu)->ring);
+}
+
+static void stats_header(struct seq_file *m)
+{
+	seq_puts(m, "cpu,attempted,recorded,nmi,full,invalid,skipped,below_min,pending\n");
+}
+
+static int stats_show(struct seq_file *m, loff_t cpu)
+{
+	const struct kbench_cpu *c;
+	struct kbench_counts n;
+	u64 recorded, pending;
+
+	if (!is_listed(cpu))
+		return 0;
+	c = per_cpu_ptr(&kbench_cpu, cpu);
+	/* In this order, so that no more is pending than was recorded. */
+	pending = kbench_ring_pending(cpu);
+	n = data_race(c->counts);
+	recorded = n.retired + n.summarised + kbench_ring_rows(c, READ_ONCE(c->head));
+
+	seq_printf(m, "%lld,%llu,%llu,", cpu,
+		   recorded + n.nmi + n.full + n.invalid + n.skipped + n.below_min, recorded);
+	if (KBENCH_SEES_NMIS)
+		seq_printf(m, "%llu", n.nmi);
+	seq_printf(m, ",%llu,%llu,%llu,%llu,%llu\n", n.full, n.invalid, n.skipped, n.below_min,
+		   pending);
+	return 0;
+}
+
+static void counters_header(struct seq_file *m)
+{
+	seq_puts(m, "cpu,event,state,read,total\n");
+}
+
+static int counters_show(struct seq_file *m, loff_t cpu)
+{
+	const struct kbench_events *events = &kbench_settings.events;
+	struct kbench_counter_status status;
+	unsigned int column;
+
+	for (column = 0; is_listed(cpu) && column < events->nr; column++) {
+		kbench_counters_status(cpu, column, &status);
+		seq_printf(m, "%lld,%s,%s,", cpu, events->event[column].column, status.state);
+		if (status.read)
+			seq_printf(m, "%s,%llu\n", status.read, status.total);
+		else
+			seq_puts(m, ",\n");
+	}
+	return 0;
+}
+
+static const char *const kind_names[] = {
+	[KBENCH_KIND_MASKED] = "masked",
+	[KBENCH_KIND_UNMASKED] = "unmasked",
+	[KBENCH_KIND_SPAN] = "span",
+	[KBENCH_KIND_PROBE] = "probe",
+	[KBENCH_KIND_SLICE] = "slice",
+	[KBENCH_KIND_CASE] = "case",
+};
+
+static void sites_header(struct seq_file *m)
+{
+	seq_puts(m, "site,module,file,line,kind,enabled,missed\n");
+}
+
+static loff_t sites_parts(void)
+{
+	return kbench_sites_count() - 1;
+}
+
+static void put_text(struct seq_file *m, const char *text)
+{
+	const size_t len = strlen(text);
+	char *buf;
+
+	if (seq_get_buf(m, &buf) > len * KBENCH_CSV_EXPANSION + 1)
+		seq_commit(m, kbench_csv_text(buf, text, len) - buf);
+	else
+		seq_commit(m, -1);
+}
+
+static int sites_show(struct seq_file *m, loff_t part)
+{
+	const u32 id = part + 1;
+	const struct kbench_site_info *site = kbench_site_get(id);
+
+	seq_write(m, site->cells, site->cells_len);
+	put_text(m, site->file);
+	if (site->line)
+		seq_printf(m, "%u", site->line);
+	seq_printf(m, ",%s,%d,", kind_names[site->kind],
+		   kbench_site_is_on(id) && !kbench_probes_gone(id));
+	seq_printf(m, "%llu\n", kbench_probes_missed(id));
+	return 0;
+}
+
+static void summary_header(struct seq_file *m)
+{
+	seq_puts(m, "site,module,cpu,metric,n,sum,min,max,histogram\n");
+}
+
+static loff_t summary_parts(void)
+{
+	return sites_parts() * nr_cpu_ids;
+}
+
+static void put_moments(struct seq_file *m, u32 site, unsigned int cpu, const char *metric, u64 n,
+			const struct kbench_moments *moments)
+{
+	seq_write(m, kbench_site_get(site)->cells, kbench_site_get(site)->cells_len);
+	seq_printf(m, "%u,%s,%llu,", cpu, metric, n);
+	if (n)
+		seq_printf(m, "%llu,%llu,%llu,", moments->sum, moments->min, moments->max);
+	else
+		seq_puts(m, ",,,");
+}
+
+static void put_histogram(struct seq_file *m, const struct kbench_summary *summary)
+{
+	const char *separator = "";
+	unsigned int i;
+
+	for (i = 0; i < KBENCH_BUCKETS; i++) {
+		u64 high = kbench_bucket_start(i + 1) - 1;
+
+		if (!summary->bucket[i])
+			continue;
+		if (i == KBENCH_BUCKETS - 1)
+			high = max(high, summary->latency.max);
+		seq_printf(m, "%s%llu-%llu:%llu", separator, kbench_bucket_start(i), high,
+			   summary->bucket[i]);
+		separator = "|";
+	}
+}
+
+static int summary_show(struct seq_file *m, loff_t part)
+{
+	static struct kbench_summary summary;	/* under kbench_lock */
+	const struct kbench_events *events = &kbench_settings.events;
+	const unsigned int cpu = part % nr_cpu_ids;
+	const u32 site = part / nr_cpu_ids + 1;
+	unsigned int column;
+
+	if (!cpu_possible(cpu) || !kbench_summary_copy(cpu, site, &summary))
+		return 0;
+	put_moments(m, site, cpu, "latency", summary.samples, &summary.latency);
+	put_histogram(m, &summary);
+	seq_putc(m, '\n');
+	for (column = 0; column < events->nr; column++) {
+		put_moments(m, site, cpu, events->event[column].column,
+			    summary.column_samples[column], &summary.column[column]);
+		seq_putc(m, '\n');
+	}
+	return 0;
+}
+
+static void floor_header(struct seq_file *m)
+{
+	const struct kbench_events *events = &kbench_settings.events;
+	unsigned int column;
+
+	seq_puts(m, "cpu,kind,latency");
+	for (column = 0; column < events->nr; column++)
+		seq_printf(m, ",%s", events->event[column].column);
+	seq_putc(m, '\n');
+}
+
+static int floor_show(struct seq_file *m, loff_t cpu)
+{
+	struct kbench_floor floor;
+	enum kbench_kind kind;
+	unsigned int i;
+
+	for (kind = KBENCH_KIND_MASKED; kind <= KBENCH_KIND_PROBE; kind++) {
+		if (!cpumask_test_cpu(cpu, &kbench_settings.cpus) ||
+		    !kbench_floor_measure(cpu, kind, &floor))
+			continue;
+		seq_printf(m, "%lld,%s", cpu, kind_names[kind]);
+		for (i = 0; i <= kbench_settings.events.nr; i++) {
+			seq_putc(m, ',');
+			if (floor.measured & BIT(i))
+				seq_printf(m, "%llu", floor.median[i]);
+		}
+		seq_putc(m, '\n');
+	}
+	return 0;
+}
+
+/* Position 0 is the header. */
+static void *table_at(struct seq_file *m, loff_t *pos)
+{
+	const struct table_reader *reader = m->private;
+
+	return *pos <= reader->table->parts() ? pos : NULL;
+}
+
+static void *table_start(struct seq_file *m, loff_t *pos)
+{
+	const struct table_reader *reader = m->private;
+
+	mutex_lock(&kbench_lock);
+	/* The lock is dropped between reads, and values must not go under old names. */
+	if (reader->table->has_columns &&
+	    memcmp(reader->events.event, kbench_settings.events.event, sizeof(reader->events.event)))
+		return ERR_PTR(-ESTALE);
+	return table_at(m, pos);
+}
+
+static void *table_next(struct seq_file *m, void *at, loff_t *pos)
+{
+	++*pos;
+	cond_resched();
+	return table_at(m, pos);
+}
+
+static void table_stop(struct seq_file *m, void *at)
+{
+	kbench_floor_finish();
+	mutex_unlock(&kbench_lock);
+}
+
+static int table_show(struct seq_file *m, void *at)
+{
+	const struct table *table = ((struct table_reader *)m->private)->table;
+	const loff_t pos = *(loff_t *)at;
+
+	if (pos)
+		return table->show(m, pos - 1);
+	table->header(m);
+	return 0;
+}
+
+static const struct seq_operations table_ops = {
+	.start = table_start,
+	.next = table_next,
+	.stop = table_stop,
+	.show = table_show,
+};
+
+static int table_open(struct file *file, const struct table *table)
+{
+	struct table_reader *reader = __seq_open_private(file, &table_ops, sizeof(*reader));
+
+	if (!reader)
+		return -ENOMEM;
+	reader->table = table;
+	kbench_hotplug_settle();
+	mutex_lock(&kbench_lock);
+	memcpy(&reader->events, &kbench_settings.events, sizeof(reader->events));
+	mutex_unlock(&kbench_lock);
+	return 0;
+}
+
+#define DEFINE_TABLE(name, nr_parts, columns)						\
+	static int name##_open(struct inode *inode, struct file *file)			\
+	{										\
+		static const struct table table = {					\
+			name##_header, nr_parts, name##_show, columns			\
+		};									\
+											\
+		return table_open(file, &table);					\
+	}										\
+	const struct file_operations kbench_##name##_fops = {				\
+		.owner = THIS_MODULE,							\
+		.open = name##_open,							\
+		.read = seq_read,							\
+		.llseek = seq_lseek,							\
+		.release = seq_release_private,						\
+	}
+
+DEFINE_TABLE(stats, one_per_cpu, false);
+DEFINE_TABLE(counters, one_per_cpu, false);
+DEFINE_TABLE(sites, sites_parts, false);
+DEFINE_TABLE(summary, summary_parts, false);
+DEFINE_TABLE(floor, one_per_cpu, true);

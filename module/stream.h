@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KBENCH_STREAM_H
+#define KBENCH_STREAM_H
+
+#include <linux/fs.h>
+
+extern const struct file_operations kbench_samples_fops;
+extern const struct file_operations kbench_stream_fops;
+
+/* The task that last used the open sample file, or NULL. Compared, never followed. */
+extern struct task_struct *kbench_draining_task;
+
+/* Sends a blocked reader away, for debugfs waits for it before removing a file. */
+void kbench_stream_shut(void);
+
+#endif /* KBENCH_STREAM_H */
