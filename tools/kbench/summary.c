@@ -6,9 +6,9 @@
 #include "summary.h"
 #include "util.h"
 
-enum { SITE, MODULE, METRIC, HISTOGRAM, CPU, COUNT, SUM, MIN, MAX, NR_FIELDS };
+enum { SITE, MODULE, METRIC, HISTOGRAM, CPU, COUNT, SUM, MIN, MAX, NR_COLUMNS };
 
-static const char *const field_names[NR_FIELDS] = {
+static const char *const column_names[NR_COLUMNS] = {
 	"site", "module", "metric", "histogram", "cpu", "n", "sum", "min", "max",
 };
 
@@ -30,10 +30,10 @@ uint64_t summary_bucket_value(const struct summary_row *row, const struct summar
 
 static int find_columns(struct csv *csv, int *column)
 {
-	for (int i = 0; i < NR_FIELDS; i++) {
-		column[i] = csv_column(csv, field_names[i]);
+	for (int i = 0; i < NR_COLUMNS; i++) {
+		column[i] = csv_column(csv, column_names[i]);
 		if (column[i] < 0)
-			return csv_fail(csv, -1, "a summary needs the column %s", field_names[i]);
+			return csv_fail(csv, -1, "a summary needs the column %s", column_names[i]);
 		if (i >= CPU)
 			csv->type[column[i]] = CSV_NUMBER;
 	}
@@ -87,7 +87,7 @@ static int parse_row(struct csv *csv, const int *column, struct summary_row *row
 		const struct csv_cell *cell = &csv->cell[column[i]];
 
 		if (!cell->len && (i <= COUNT || row->n))
-			return csv_fail(csv, column[i], "column %s is empty", field_names[i]);
+			return csv_fail(csv, column[i], "column %s is empty", column_names[i]);
 		*numbers[i - CPU] = cell->len ? cell->number : 0;
 	}
 	if (row->min > row->max)
@@ -99,7 +99,7 @@ int summary_read_rows(struct csv *csv, summary_fn fn, void *context)
 {
 	enum csv_result result = CSV_HEADER;
 	struct summary_row row = { 0 };
-	int column[NR_FIELDS] = { 0 };
+	int column[NR_COLUMNS] = { 0 };
 
 	for (; result == CSV_HEADER || result == CSV_ROW; result = csv_next(csv)) {
 		if (result == CSV_HEADER) {
