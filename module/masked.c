@@ -245,10 +245,12 @@ void kbench_masked_stop(void)
 	if (unlikely(!kbench_pmu_pinned()))
 		return stop_general();
 	shape = raw_cpu_read(kbench_cpu.frame.meta.shape);
-	if (!shape)
-		return;
-	if (unlikely(shape & KBENCH_SHAPE_SLOW))
-		return stop_general();
+	if (unlikely(shape != KBENCH_FULL_SHAPE)) {
+		if (!shape)
+			return;
+		if (shape & KBENCH_SHAPE_SLOW)
+			return stop_general();
+	}
 	kbench_pmu_read(&kbench_cpu.plan, &kbench_cpu.frame.end, shape);
 	kbench_pmu_fence();
 }

@@ -19,6 +19,7 @@
  * kbench_pmu_fence()		waits for earlier instructions
  * kbench_pmu_pinned()		whether kbench_pmu_read() is safe in this context
  * kbench_nmi_count()		NMIs so far on this CPU, if KBENCH_SEES_NMIS
+ * KBENCH_FULL_SHAPE		the shape when a common CPU's counters are all in use
  * KBENCH_WRAP_NS		how long a counter is sure not to go full circle
  */
 #ifndef KBENCH_PMU_H

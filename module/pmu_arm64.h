@@ -14,6 +14,8 @@
 #include <asm/sysreg.h>
 
 #define KBENCH_SEES_NMIS false
+/* The cycle counter and six others. */
+#define KBENCH_FULL_SHAPE 7
 /* 2^32 events at 64 a nanosecond, which is more than any core manages. */
 #define KBENCH_WRAP_NS (1ULL << 26)
 
@@ -145,8 +147,7 @@ static __always_inline void kbench_pmu_read(struct kbench_pmu_plan __percpu *pla
 	struct kbench_pmu_raw *raw = raw_cpu_ptr(percpu_raw);
 
 #define shape_case(n) case n: kbench_pmu_read_shape(raw, n); break
-	/* Six event counters is what most cores have. */
-	switch (__builtin_expect(shape, 7)) {
+	switch (__builtin_expect(shape, KBENCH_FULL_SHAPE)) {
 	shape_case(1);
 	shape_case(2);
 	shape_case(3);

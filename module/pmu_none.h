@@ -4,6 +4,7 @@
 #define KBENCH_PMU_NONE_H
 
 #define KBENCH_SEES_NMIS false
+#define KBENCH_FULL_SHAPE 1
 /* The width is unknown, so assume 31 bits at 64 events a nanosecond. */
 #define KBENCH_WRAP_NS (1ULL << 25)
 

@@ -8,6 +8,7 @@
 #include <asm/processor.h>
 
 #define KBENCH_SEES_NMIS true
+#define KBENCH_FULL_SHAPE KBENCH_MAX_EVENTS
 /* Perf re-arms a counter from an NMI long before it has gone full circle. */
 #define KBENCH_WRAP_NS U64_MAX
 
