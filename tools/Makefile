@@ -7,6 +7,7 @@ O		?= $(top)/build/tools
 PREFIX		?= /usr/local
 BINDIR		?= $(PREFIX)/bin
 DATADIR		?= $(PREFIX)/share
+UNITDIR		?= $(PREFIX)/lib/systemd/system
 CFLAGS		?= -O2 -g
 PKG_CONFIG	?= pkg-config
 INSTALL		?= install
@@ -70,14 +71,17 @@ $(out)/flags: FORCE
 program := $(DESTDIR)$(BINDIR)/kbench
 manual := $(DESTDIR)$(DATADIR)/man/man1/kbench.1
 completion := $(DESTDIR)$(DATADIR)/bash-completion/completions/kbench
+unit := $(DESTDIR)$(UNITDIR)/kbench-prometheus.service
 
 install: all
 	$(INSTALL) -D -m 755 $(out)/kbench "$(program)"
 	$(INSTALL) -D -m 644 $(top)/tools/kbench/kbench.1 "$(manual)"
 	$(INSTALL) -D -m 644 $(top)/tools/kbench/completion.bash "$(completion)"
+	sed 's|@BINDIR@|$(BINDIR)|g' $(top)/tools/kbench/kbench-prometheus.service.in | \
+		$(INSTALL) -D -m 644 /dev/stdin "$(unit)"
 
 uninstall:
-	rm -f "$(program)" "$(manual)" "$(completion)"
+	rm -f "$(program)" "$(manual)" "$(completion)" "$(unit)"
 
 check: all
 	KBENCH=$(out)/kbench PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -rs -p no:cacheprovider \
@@ -114,7 +118,7 @@ clean:
 
 help:
 	@echo 'all        build the command in O (default build/tools)'
-	@echo 'install    install it, its man page and its completion in DESTDIR and PREFIX'
+	@echo 'install    install it, with its man page, completion and systemd unit, in DESTDIR and PREFIX'
 	@echo 'uninstall  remove them'
 	@echo 'check      run the tests that need no kernel (PYTEST_FLAGS)'
 	@echo 'fuzz       run each fuzzer for FUZZ_SECONDS; fuzz-NAME runs one'

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <mntent.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -165,6 +166,8 @@ int kernel_stream_open(void)
 {
 	if (stream < 0)
 		stream = kernel_open("stream.csv");
+	/* The module knows its reader by a read or a poll. */
+	poll(&(struct pollfd){ .fd = stream, .events = POLLIN }, 1, 0);
 	return stream;
 }
 

@@ -5,6 +5,7 @@
 
 #include "commands.h"
 #include "util.h"
+#include "vendor.h"
 
 #pragma weak cmd_compare
 #pragma weak cmd_doctor
@@ -77,7 +78,7 @@ static int dispatch(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	if (!strcmp(word, "--version") || !strcmp(word, "-V")) {
-		puts("kbench " KBENCH_VERSION);
+		puts("kbench " KBENCH_VERSION VENDOR_CREDIT);
 		return EXIT_SUCCESS;
 	}
 	if (word[0] == '-')

@@ -257,26 +257,32 @@ static int fold(char c)
 	return c == '_' ? '-' : tolower((unsigned char)c);
 }
 
-/* Levenshtein's distance, ignoring letter case and the difference between '-' and '_'. */
+/*
+ * The insertions, deletions, replacements and swaps of neighbours between two
+ * names, ignoring letter case and the difference between '-' and '_'.
+ */
 static size_t edit_distance(const char *a, const char *b)
 {
-	const size_t len = strlen(b);
-	size_t *row = xcalloc(len + 1, sizeof(*row)), distance;
+	const size_t width = strlen(b) + 1;
+	size_t *rows = xcalloc(3 * width, sizeof(*rows)), *row = rows, distance;
 
-	for (size_t j = 0; j <= len; j++)
+	for (size_t j = 0; j < width; j++)
 		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
+	for (size_t i = 1; a[i - 1]; i++) {
+		const size_t *above = row, *two_above = rows + (i + 1) % 3 * width;
 
-		for (size_t j = 1; j <= len; j++) {
-			const size_t replace = diagonal + (fold(*a) != fold(b[j - 1]));
-
-			diagonal = row[j];
-			row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+		row = rows + i % 3 * width;
+		row[0] = i;
+		for (size_t j = 1; j < width; j++) {
+			row[j] = MIN(above[j], row[j - 1]) + 1;
+			row[j] = MIN(row[j], above[j - 1] + (fold(a[i - 1]) != fold(b[j - 1])));
+			if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
+			    fold(a[i - 2]) == fold(b[j - 1]))
+				row[j] = MIN(row[j], two_above[j - 2] + 1);
 		}
 	}
-	distance = row[len];
-	free(row);
+	distance = row[width - 1];
+	free(rows);
 	return distance;
 }
 

@@ -5,6 +5,12 @@
 
 #include "pmu.h"
 
+#ifdef HAVE_LIBPFM
+#define VENDOR_CREDIT " (with libpfm4)"
+#else
+#define VENDOR_CREDIT ""
+#endif
+
 /* False for an unknown event; dies when the event is known but wrongly qualified. */
 bool vendor_find(const char *name, struct encoding *encoding);
 /* Names are in perf's spelling: "event.unit_mask". */
