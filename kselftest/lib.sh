@@ -306,7 +306,8 @@ drain() {
 }
 
 # csv FILE AWK-PROGRAM: run over the data rows of FILE, a path or a name in debugfs.
-# A column is $NAME; "row" counts from 0; has("WORD") looks in $flags; bad(TEXT) fails.
+# A column is $NAME; $i, $NF and $NUMBER work too. "row" counts from 0;
+# has("WORD") looks in $flags; bad(TEXT) fails.
 csv() {
 	case $1 in
 	*/*) _file=$1 ;;
@@ -325,6 +326,14 @@ csv() {
 		*) _names="$_names ${_header%%,*} = $_i;" ;;
 		esac
 		_header=${_header#*,}
+	done
+	# A misspelt column would otherwise stand for the whole line.
+	_rest=$_program
+	while case $_rest in *\$[A-Za-z_]*) ;; *) false ;; esac do
+		_rest=${_rest#*\$}
+		_word=${_rest%%[!A-Za-z0-9_]*}
+		case $_word in '' | [0-9]* | _* | i | NF) continue ;; esac
+		case $_names in *" $_word = "*) ;; *) fail "$1 has no column $_word" ;; esac
 	done
 	awk -F, "BEGIN { $_names _width = $_i }"'
 		function has(word) { return index("|" $flags "|", "|" word "|") > 0 }

@@ -61,7 +61,7 @@ static int column(char **cells, const char *name)
 	for (int i = 0; i < width; i++)
 		if (!strcmp(cells[i], name))
 			return i;
-	errx(1, "no column %s", name);
+	errx(1, "the header lacks %s", name);
 }
 
 static void take_row(char **cells, int nr)

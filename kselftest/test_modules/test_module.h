@@ -11,9 +11,9 @@
 
 /* Keeps a function whole and under its own name, so that it can be probed. */
 #if __has_attribute(__noipa__)
-#define __probed noinline __attribute__((__noipa__))
+#define __probed __attribute__((__noipa__))
 #else
-#define __probed noinline __used
+#define __probed __attribute__((__noinline__, __used__))
 #endif
 
 /* On x86-64 and arm64, exactly two instructions more for each turn. */
@@ -38,25 +38,25 @@ static inline void test_sleep(void)
 		usleep_range(200, 300);
 }
 
-/*
- * Defines the parameter "run", which calls @fn with the text written, in the
- * writer's task. The parameter lock is dropped, so writers run side by side.
- */
-#define TEST_RUN_PARAM(fn, description)							\
-	static int run_set(const char *value, const struct kernel_param *kp)		\
-	{										\
-		char text[256];								\
-		int err;								\
-											\
-		if (strscpy(text, value, sizeof(text)) < 0)				\
-			return -E2BIG;							\
-		kernel_param_unlock(THIS_MODULE);					\
-		err = fn(strim(text));							\
-		kernel_param_lock(THIS_MODULE);						\
-		return err;								\
-	}										\
-	static const struct kernel_param_ops run_ops = { .set = run_set };		\
-	module_param_cb(run, &run_ops, NULL, 0200);					\
+/* The parameter lock is dropped, so that writers run side by side. */
+static inline int test_run_set(const char *value, const struct kernel_param *kp)
+{
+	int (*fn)(char *text) = kp->arg;
+	char text[256];
+	int err;
+
+	if (strscpy(text, value, sizeof(text)) < 0)
+		return -E2BIG;
+	kernel_param_unlock(THIS_MODULE);
+	err = fn(strim(text));
+	kernel_param_lock(THIS_MODULE);
+	return err;
+}
+
+/* Defines the parameter "run", which calls @fn with the text written, in the writer's task. */
+#define TEST_RUN_PARAM(fn, description)						\
+	static const struct kernel_param_ops run_ops = { .set = test_run_set };	\
+	module_param_cb(run, &run_ops, fn, 0200);				\
 	MODULE_PARM_DESC(run, description)
 
 struct test_scenario {
