@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Feeds arbitrary bytes to the readers of samples and summaries, and on to the statistics. */
+#include <assert.h>
+#include <json.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "report.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static const char run_json[] =
+	"{'floors': [{'cpu': 0, 'kind': 'masked', 'latency': 9, 'instructions': 44},"
+	"            {'cpu': 1, 'kind': 'probe', 'latency': 300}],"
+	" 'machine': {'core_types': {'big': '0', 'little': '1-7'}},"
+	" 'sites': [{'site': 'lookup', 'module': 'demo', 'kind': 'masked'}],"
+	" 'cases': [{'site': 'lookup', 'bytes': 'argument', 'sweep': true, 'cpus': 2}]}";
+
+static void check_group(const struct group *group)
+{
+	struct histogram histogram;
+	struct dist_curve curve;
+	uint64_t binned;
+
+	for (uint32_t id = 0; id < group->nr_metrics; id++) {
+		const struct dist_stats stats = group_describe(group, id, NULL);
+
+		if (stats.n && !group->metric[id].coarse)
+			assert(stats.min <= stats.median && stats.median <= stats.p99 &&
+			       stats.p99 <= stats.max);
+	}
+	histogram_fill(&histogram, group, MAX_BINS);
+	binned = histogram.above;
+	for (unsigned int i = 0; i < histogram.nr; i++)
+		binned += histogram.bin[i].count;
+	group_describe(group, METRIC_LATENCY, &curve);
+	assert(binned == curve.n);
+	free(curve.points);
+}
+
+static void read_with(const struct query *query, struct json_object *json, int fd)
+{
+	const struct input input = { .path = "input", .json = json };
+	struct dataset data;
+
+	if (lseek(fd, 0, SEEK_SET))
+		abort();
+	dataset_init(&data, query);
+	if (dataset_read(&data, &input, fd))
+		assert(starts_with(data.error, "input:"));
+	else
+		for (uint32_t i = 0; i < data.groups.nr; i++)
+			check_group(intern_value(&data.groups, i));
+	dataset_free(&data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	static const struct query plain, split = { { BY_CUSTOM, BY_COMM, BY_CPUS }, 3, .warmup = 1 };
+	struct json_object *json = json_tokener_parse(run_json);
+	int fd = memfd_create("input", 0);
+
+	if (!json || fd < 0 || write(fd, bytes, size) != (ssize_t)size)
+		abort();
+	read_with(&plain, json, fd);
+	read_with(&split, NULL, fd);
+	json_object_put(json);
+	close(fd);
+	return 0;
+}

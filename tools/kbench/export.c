@@ -1,0 +1,418 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <json.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "export.h"
+#include "kernel.h"
+
+#define ROWS_PER_TURN	4096
+
+static const char usage[] =
+"Usage: kbench export prometheus|trace [OPTION...] [FILE...]\n"
+"\n"
+"Convert recordings to Prometheus metrics, or to Trace Event JSON for Perfetto.\n"
+"Without FILE, drain the running module until Ctrl-C; prometheus without -o or\n"
+"--duration takes what is buffered, and ends.\n"
+"\n"
+"  -o, --output FILE    write here, replacing it atomically (default: standard output)\n"
+"      --sites GLOBS    only these sites: [MODULE:]NAME, comma-separated\n"
+"      --duration TIME  live: stop after this long, such as 10s\n"
+"      --interval TIME  prometheus, live: rewrite the output this often (default 5s)\n"
+"      --by LABELS      prometheus: also label by pid, comm or both\n"
+"      --max-series N   prometheus: fold label sets beyond N into one (default 2000)\n"
+"  -h, --help           show this help\n";
+
+struct feed {
+	const struct export_options *options;
+	const struct exporter *format;
+	void *state;
+	struct csv *csv;
+	struct samples samples;
+	struct intern sequences;
+	uint64_t gaps;
+};
+
+static char *temporary;
+
+static void remove_temporary(void)
+{
+	if (temporary)
+		unlink(temporary);
+}
+
+FILE *export_open(const char *path)
+{
+	const mode_t mask = umask(0);
+	struct stat st;
+	FILE *file;
+	int fd;
+
+	umask(mask);
+	if (!path)
+		return stdout;
+	/* A rename would replace a device, a pipe or a link, instead of writing to it. */
+	if (!lstat(path, &st) && !S_ISREG(st.st_mode)) {
+		file = fopen(path, "we");
+	} else {
+		/* node_exporter reads only names that end in ".prom". */
+		temporary = xasprintf("%s.XXXXXX", path);
+		fd = mkostemp(temporary, O_CLOEXEC);
+		file = fd < 0 || fchmod(fd, 0666 & ~mask) ? NULL : fdopen(fd, "w");
+	}
+	if (!file)
+		die("%s: %m", path);
+	return file;
+}
+
+void export_close(FILE *file, const char *path)
+{
+	if (!path)
+		return;
+	xfclose(file, path);
+	if (temporary && rename(temporary, path))
+		die("%s: %m", path);
+	free(temporary);
+	temporary = NULL;
+}
+
+static bool is_selected(const struct feed *feed)
+{
+	const struct csv_cell site = samples_site(&feed->samples);
+	const struct csv_cell *module = feed->samples.field[FIELD_MODULE];
+	char *names[2];
+	bool selected;
+
+	if (!feed->options->query.sites)
+		return true;
+	names[0] = xstrndup(site.text, site.len);
+	names[1] = xstrndup(module->text, module->len);
+	selected = query_selects(&feed->options->query, names[0], names[1]);
+	free(names[0]);
+	free(names[1]);
+	return selected;
+}
+
+static int take_row(struct feed *feed)
+{
+	const struct csv_cell *cpu = feed->samples.field[FIELD_CPU];
+	uint64_t gap = 0;
+
+	if (cpu->len)
+		gap = sequence_gap(intern_get(&feed->sequences, &cpu->number, sizeof(cpu->number)),
+				   &feed->samples);
+	feed->gaps += gap;
+	return feed->format->row(feed->state, feed->csv, &feed->samples, gap, is_selected(feed));
+}
+
+static void take_summary_row(const struct summary_row *row, void *context)
+{
+	const struct feed *feed = context;
+
+	if (query_selects(&feed->options->query, row->site, row->module))
+		feed->format->summary_row(row, feed->state);
+}
+
+static int take_summary(struct feed *feed)
+{
+	if (!feed->format->summary_row || feed->options->query.nr_by)
+		return csv_fail(feed->csv, -1, "%s needs rows, and this is a summary",
+				feed->format->summary_row ? "--by" : "a trace");
+	return summary_read_rows(feed->csv, take_summary_row, feed);
+}
+
+/* Takes up to ROWS_PER_TURN rows. Returns CSV_ROW if there may be more at once. */
+static enum csv_result take_some(struct feed *feed)
+{
+	for (int i = 0; i < ROWS_PER_TURN; i++) {
+		const enum csv_result result = csv_next(feed->csv);
+		int err = result == CSV_ERROR;
+
+		if (result == CSV_END || result == CSV_AGAIN)
+			return result;
+		if (result == CSV_ROW)
+			err = take_row(feed);
+		else if (result == CSV_HEADER && summary_is_header(feed->csv))
+			err = take_summary(feed);
+		else if (result == CSV_HEADER)
+			err = samples_bind(&feed->samples, feed->csv);
+		if (err)
+			die("%s", feed->csv->error);
+	}
+	return CSV_ROW;
+}
+
+/* Reads @input to its end. @notes, if not NULL, learns of its losses and damage. */
+static void take_file(struct feed *feed, const struct input *input, struct dataset *notes)
+{
+	const int fd = input_open(input);
+	enum csv_result result;
+
+	feed->csv = samples_csv_new(fd, input_name(input));
+	feed->gaps = 0;
+	while ((result = take_some(feed)) != CSV_END)
+		if (result == CSV_AGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
+	if (notes)
+		dataset_note_input(notes, input, feed->csv, feed->gaps);
+	csv_free(feed->csv);
+	close(fd);
+}
+
+static void export_files(struct feed *feed, const struct inputs *inputs)
+{
+	struct dataset notes;
+
+	dataset_init(&notes, &feed->options->query);
+	for (size_t i = 0; i < inputs->nr; i++) {
+		feed->format->begin(feed->state, &inputs->input[i]);
+		take_file(feed, &inputs->input[i], &notes);
+		feed->format->totals(feed->state, inputs->input[i].json);
+		intern_clear(&feed->sequences);
+	}
+	dataset_print_notes(&notes, FORMAT_CSV);
+	dataset_free(&notes);
+}
+
+static struct json_object *live_json(void)
+{
+	struct sheet *stats = kernel_sheet("stats.csv"), *sites = kernel_sheet("sites.csv");
+	struct json_object *json = json_object_new_object();
+
+	json_object_object_add(json, "stats", sheet_json(stats));
+	json_object_object_add(json, "sites", sheet_json(sites));
+	sheet_free(stats);
+	sheet_free(sites);
+	return json;
+}
+
+static void take_live_totals(struct feed *feed, bool summary)
+{
+	struct json_object *json = live_json();
+
+	if (summary) {
+		struct input input = { .path = kernel_path("summary.csv") };
+
+		take_file(feed, &input, NULL);
+		free(input.path);
+	}
+	feed->format->totals(feed->state, json);
+	json_object_put(json);
+}
+
+static int watch_signals(void)
+{
+	sigset_t set;
+	int fd;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGHUP);
+	fd = sigprocmask(SIG_BLOCK, &set, NULL) ? -1 : signalfd(-1, &set, SFD_CLOEXEC);
+	if (fd < 0)
+		die("cannot watch for signals: %m");
+	return fd;
+}
+
+/* Until @end or a signal. @stream is -1 in summary mode, where there is nothing to drain. */
+static void follow(struct feed *feed, int stream, uint64_t end)
+{
+	struct pollfd fds[] = { { watch_signals(), POLLIN, 0 }, { stream, POLLIN, 0 } };
+	uint64_t now, due = feed->format->publish && feed->options->output ? 0 : UINT64_MAX;
+
+	for (bool stop = false; !stop && now_ns() < end;) {
+		const bool more = stream >= 0 && take_some(feed) == CSV_ROW;
+		uint64_t wait_ns;
+
+		now = now_ns();
+		if (now >= due) {
+			if (kernel_is("mode", "summary") != (stream < 0))
+				die("the module's mode changed; start the export again");
+			take_live_totals(feed, stream < 0);
+			feed->format->publish(feed->state, stream < 0);
+			due = now + feed->options->interval_ns;
+		}
+		wait_ns = more || now >= end ? 0 : MIN(MIN(due, end) - now, NSEC_PER_SEC);
+		if (poll(fds, 2, (int)howmany(wait_ns, NSEC_PER_MSEC)) < 0 && errno != EINTR)
+			die("poll: %m");
+		stop = fds[0].revents;
+	}
+	close(fds[0].fd);
+}
+
+static void warn_of_settings(void)
+{
+	if (kernel_is("enable", "0"))
+		warning("kbench is disabled; write 1 to " KERNEL_PARAMETERS "/enable");
+	if (!kernel_is("every", "1"))
+		warning("the samples are thinned: the parameter every is not 1");
+	if (!kernel_is("min_latency_ns", "0"))
+		warning("the samples are thresholded: the parameter min_latency_ns is not 0");
+}
+
+static int open_stream(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0 && errno == EBUSY)
+		die("another program is reading kbench's samples");
+	if (fd < 0)
+		die("%s: %m", path);
+	return fd;
+}
+
+static void export_live(struct feed *feed)
+{
+	const struct export_options *options = feed->options;
+	const bool once = feed->format->publish && !options->output && !options->duration_ns;
+	const bool summary = kernel_is("mode", "summary");
+	struct input before = { .json = live_json() };
+	char *path = kernel_path("stream.csv");
+	const int stream = summary ? -1 : open_stream(path);
+
+	if (summary && !feed->format->summary_row)
+		die("a trace needs rows, and the module is in summary mode");
+	warn_of_settings();
+	feed->format->begin(feed->state, &before);
+	if (!summary)
+		feed->csv = samples_csv_new(stream, path);
+	if (!once && !options->duration_ns && isatty(STDERR_FILENO))
+		note("exporting until Ctrl-C");
+	if (!once)
+		follow(feed, stream, options->duration_ns ? now_ns() + options->duration_ns :
+							    UINT64_MAX);
+	/* What is still buffered, unless the sites keep filling it. */
+	for (uint64_t end = now_ns() + 2 * NSEC_PER_SEC; !summary && now_ns() < end;)
+		if (take_some(feed) != CSV_ROW)
+			break;
+	if (!summary) {
+		csv_free(feed->csv);
+		close(stream);
+	}
+	take_live_totals(feed, summary);
+	if (feed->gaps)
+		warning("%ju samples were lost while exporting", (uintmax_t)feed->gaps);
+	intern_clear(&feed->sequences);
+	json_object_put(before.json);
+	free(path);
+}
+
+static void check_output(const char *path)
+{
+	char *csv = xasprintf("%.*s.csv", (int)(strlen(path) - strlen(".json")), path);
+
+	if (ends_with(path, ".csv") || (ends_with(path, ".json") && !access(csv, F_OK)))
+		die("-o %s would take the place of a recording's file; choose another name", path);
+	free(csv);
+}
+
+static void check_options(const struct feed *feed, bool live)
+{
+	const struct export_options *options = feed->options;
+
+	if (!feed->format->publish &&
+	    (options->query.nr_by || options->max_series || options->interval_ns))
+		die("--by, --max-series and --interval are for prometheus");
+	if (query_find(&options->query, BY_CUSTOM) >= 0 || query_find(&options->query, BY_CPU) >= 0)
+		die("--by takes pid and comm; site, module and cpu are always labels");
+	if (!live && (options->duration_ns || options->interval_ns))
+		die("--duration and --interval are for a live export, which takes no FILE");
+	if (options->output)
+		check_output(options->output);
+}
+
+static int export(struct export_options *options, const char *format, char **paths, size_t nr)
+{
+	struct feed feed = { .options = options, .sequences.value_size = sizeof(struct sequence) };
+	struct inputs inputs;
+
+	if (!strcmp(format, "prometheus"))
+		feed.format = &export_prometheus;
+	else if (!strcmp(format, "trace"))
+		feed.format = &export_trace;
+	else
+		die("the formats are prometheus and trace, not '%s'", format);
+	check_options(&feed, !nr);
+	options->max_series = options->max_series ? options->max_series : 2000;
+	options->interval_ns = options->interval_ns ? options->interval_ns : 5 * NSEC_PER_SEC;
+
+	inputs = inputs_collect(paths, nr);
+	if (!nr)
+		kernel_require();
+	atexit(remove_temporary);
+	feed.state = feed.format->start(options);
+	if (nr)
+		export_files(&feed, &inputs);
+	else
+		export_live(&feed);
+	feed.format->finish(feed.state);
+	inputs_free(&inputs);
+	return EXIT_SUCCESS;
+}
+
+static uint64_t positive_time(const char *option, const char *text)
+{
+	const uint64_t ns = option_time(option, text, NSEC_PER_SEC);
+
+	if (!ns)
+		die("%s must be above zero", option);
+	return ns;
+}
+
+int cmd_export(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "sites", required_argument, NULL, 's' },
+		{ "duration", required_argument, NULL, 'd' },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "by", required_argument, NULL, 'b' },
+		{ "max-series", required_argument, NULL, 'm' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 }
+	};
+	struct export_options options = { 0 };
+	int option;
+
+	while ((option = getopt_long(argc, argv, "o:h", known, NULL)) != -1) {
+		switch (option) {
+		case 'o':
+			options.output = strcmp(optarg, "-") ? optarg : NULL;
+			break;
+		case 's':
+			options.query.sites = optarg;
+			break;
+		case 'd':
+			options.duration_ns = positive_time("--duration", optarg);
+			break;
+		case 'i':
+			options.interval_ns = positive_time("--interval", optarg);
+			break;
+		case 'b':
+			query_parse_by(&options.query, optarg);
+			break;
+		case 'm':
+			options.max_series = option_u64("--max-series", optarg, 1, MAX_GROUPS);
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			return EXIT_SUCCESS;
+		default:
+			die_usage(argv[0]);
+		}
+	}
+	if (optind == argc)
+		die("name a format, prometheus or trace; see '%s --help'", argv[0]);
+	return export(&options, argv[optind], argv + optind + 1, argc - optind - 1);
+}

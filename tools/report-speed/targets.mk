@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+.PHONY: bench-report
+bench-report: ## time "kbench report" against pandas on ten million rows
+	@$(VM) --install $(COMMAND_PACKAGES) python3-pandas time
+	@$(MAKE) -j$$(nproc) -C tools
+	@tools/report-speed/run
