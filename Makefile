@@ -16,12 +16,12 @@ CHECK_PACKAGES := $(COMMAND_PACKAGES) man-db python3-pytest python3-numpy python
 # targets that .ci/run and "make test-all" run.
 QUICK_TESTS := check
 CI_TESTS := lint test test-x86-pmu test-harness build-ends
-LONG_TESTS := test-harness build-llvm build-riscv64
+LONG_TESTS := test-harness
 
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules modules_install command install clean help demo vm test test-x86-pmu \
-	test-all test-harness check build-ends build-llvm build-riscv64 lint fuzz ci-targets
+	test-all test-harness check build-ends test-matrix lint fuzz ci-targets
 
 all: modules command ## build the modules and the command
 
@@ -64,7 +64,6 @@ test-x86-pmu: ## the kselftests on emulated Skylake and Zen counters
 test-all: ## every test, on every kernel of kselftest/vm/matrix
 	@WERROR=1 .ci/run $(QUICK_TESTS) $(LONG_TESTS) test-matrix
 
-.PHONY: test-matrix
 test-matrix:
 	@$(VM) all
 
@@ -80,13 +79,8 @@ test-harness: ## check that the harness fails a guest that warns, crashes or han
 build-ends: ## compile against the oldest and the newest kernel
 	@WERROR=1 $(VM) 5.10-x86,7.3-x86 --build
 
-build-llvm: ## compile with clang
-	@kselftest/vm/build-only llvm
-
-build-riscv64: ## compile for an architecture that has no direct counter reads
-	@kselftest/vm/build-only riscv64
-
 lint: ## run every linter (FILES: on these files or folders)
+	@$(VM) --install python3
 	@tools/lint/lint $(FILES)
 
 fuzz: ## fuzz the parsers, each for FUZZ_SECONDS
@@ -100,5 +94,5 @@ help: ## this list
 	@sed -n 's/^\([a-z][a-z0-9_-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | \
 		awk -F '\t' '{ printf "  %-18s %s\n", $$1, $$2 }'
 	@echo
-	@echo 'For kbuild: KDIR, ARCH, CROSS_COMPILE, LLVM, V, W, C.' \
-		'Only "make -C kselftest run_tests" loads a module here.'
+	@echo 'For kbuild: KDIR, ARCH, CROSS_COMPILE, LLVM, V, W, C.'
+	@echo 'Only "make -C kselftest run_tests" and "make bench ACCEL=native" load a module here.'

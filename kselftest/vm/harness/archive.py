@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import host
-from .matrix import ARM64, NATIVE, X86
+from .matrix import NATIVE, Arch
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
@@ -32,12 +32,13 @@ def mirror(security: bool) -> str:
 
 
 class Archive:
-    def __init__(self, *suites: str, kind: str = "deb") -> None:
+    def __init__(self, *suites: str, kind: str = "deb", arch: Arch = NATIVE) -> None:
         self.suites = suites
         self.kind = kind
+        self.arch = arch
         host.install("debian-archive-keyring", "xz-utils")
         # The archive drops superseded packages, so lists go stale within days.
-        self.state = host.cached(f"apt/{kind}-{suites[-1]}", self.update,
+        self.state = host.cached(f"apt/{kind}-{suites[-1]}-{arch.name}", self.update,
                                  key=time.strftime("%F %H"), keep=True)
 
     def update(self, state: Path) -> None:
@@ -60,7 +61,7 @@ class Archive:
             "Dir::State::status": self.state / "status",
             "Dir::Cache": self.state,
             "Dir::Cache::pkgcache": "pkgcache.bin",
-            "APT::Architectures": f"{X86.debian},{ARM64.debian}",
+            "APT::Architectures": f"{NATIVE.debian},{self.arch.debian}",
             "APT::Default-Release": self.suites[-1] if "backports" in self.suites[-1] else "",
             "APT::Sandbox::User": getpass.getuser(),
             "Acquire::Languages": "none",

@@ -24,7 +24,7 @@ from . import host, initramfs
 from .guest import Guest
 
 END = "kbench-vm: end of job"
-BOOT_SECONDS = 600
+BOOT_SECONDS = 300
 PORTS = ("console", "output", "control")
 boots = itertools.count()
 
@@ -36,6 +36,8 @@ class Outcome:
     status: int | None = None
     # Why the guest is gone, if it is.
     death: str = ""
+    # What SysRq showed of a hang.
+    tasks: list[str] = field(default_factory=list)
     ended: set[str] = field(default_factory=set)
 
 
@@ -135,11 +137,14 @@ class Boot:
 
     def show_hang(self) -> None:
         """Have SysRq log the busy CPUs and the blocked tasks."""
+        before = len(self.outcome.console)
         for key in "9lw":
             self.send("monitor", "chardev-send-break port0\n")
             self.pump(0.3)
             self.send("console", key)
             self.pump(1)
+        self.outcome.tasks = self.outcome.console[before:]
+        del self.outcome.console[before:]
 
     def wait(self, seconds: float) -> Outcome:
         self.nmi_period = 0

@@ -58,6 +58,13 @@ def make(*words: object, env: dict[str, str] | None = None) -> tuple[bool, str]:
     return ok and not (WERROR and re.search("warning:", output, re.I)), output
 
 
+def findings(output: str) -> str:
+    """A build's messages, less the quoted source and the repeats that macros cause."""
+    lines = [line for line in output.splitlines() if not re.match(
+        r"\s|In file incl|.*: (note:|In function|At top)|make.*(Error \d|not remade)", line)]
+    return "\n".join(list(dict.fromkeys(lines or output.splitlines()))[:30])
+
+
 class Stage:
     """A copy of the checkout. The caller holds its lock."""
 
@@ -97,18 +104,21 @@ class Stage:
             if path.startswith(inputs):
                 digest.update(path.encode() + data)
         key, ok, output = self.parts.get(name, ("", False, ""))
-        # A failure may have been the host's, so only a success is remembered.
-        if key != digest.hexdigest() or not ok:
+        log = self.path / f".{name.replace('/', '-')}.log"
+        # Unless the compiler refused the code, a failure may have been the host's.
+        if key != digest.hexdigest() or not (ok or re.search(r"\d: error: ", output)):
             host.say(f"building {name} ({self.path.name})")
             self.parts.pop(name, None)
             self.record.write_text(json.dumps(self.parts))
             ok, output = build()
-            output = output.replace(f"{self.path}/", "")
+            log.write_text(output)
+            output = findings(output.replace(f"{self.path}/", ""))
             self.parts[name] = (digest.hexdigest(), ok, output)
             self.record.write_text(json.dumps(self.parts))
-            if output:
-                host.say(f"{name} {'warns' if ok else 'is broken'}:\n{output.rstrip()}")
+            if ok and output:
+                host.say(f"{name} warns (all of it: {log}):\n{output}")
         if not ok:
+            host.say(f"{name} is broken (all of it: {log}):\n{output}")
             self.products.broken[name] = output
         return bool(ok)
 

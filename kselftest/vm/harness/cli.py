@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import build, host, kernels, matrix, suite
+from . import build, host, kernels, lttng, matrix, suite
 from .guest import Guest
 from .judge import Verdict
 from .matrix import Row
@@ -42,6 +42,7 @@ def parse() -> argparse.Namespace:
     add("--file", action="append", default=[], metavar="HOST[:GUEST]", help="copy into the guest")
     add("--module", action="append", default=[], metavar="DIR", help="also build this client")
     add("--out", type=Path, metavar="DIR", help="share this folder, writable, as /out")
+    add("--lttng", action="store_true", help="give the guest LTTng, and build kbench's provider")
     add("--no-build", action="store_true", help="build nothing")
     add("--no-tests", action="store_true", help="do not build the test modules and programs")
     add("--quick", action="store_true", help="leave out the tests that are marked as slow")
@@ -104,6 +105,9 @@ def prepare(row: Row, options: argparse.Namespace) -> tuple[Guest, list[str]]:
             parts.append(build.command())
     if guest.host_root:
         host.install("linux-perf")
+    if options.lttng:
+        guest.files.update(lttng.guest_files(guest))
+        parts.append(lttng.providers(guest.kernel))
     guest.files.update({f"kbench/{name}": data
                         for part in parts for name, data in part.files.items()})
     return guest, [name for part in parts for name in part.broken]
@@ -116,12 +120,15 @@ def test_row(row: Row, tests: list[suite.Test], options: argparse.Namespace,
         runner = suite.Runner(guest, options.timeout or TEST_SECONDS, streamed)
         if not options.tests or "module" in broken:
             runner.verdict.failures += [f"{name} does not build" for name in broken]
-        if not options.tests:
+        if not options.tests and row.machine.arch.qemu_package:
             others = [test for test in tests if not test.runs_on(row.name, options.quick)]
             if others:
                 host.say(f"{row.name} leaves to other runs: {' '.join(t.name for t in others)}")
             tests = [test for test in tests if test not in others]
-        if "module" not in broken:
+        if not row.machine.arch.qemu_package:
+            runner.verdict.passed += not broken
+            suite.show(f"{'FAIL' if broken else 'ok':4} {row.name:13} build")
+        elif "module" not in broken:
             runner.run_tests(tests)
         return runner.verdict
     except host.Error as error:
@@ -175,6 +182,8 @@ def prune_logs() -> None:
 
 
 def run_row(row: Row, options: argparse.Namespace) -> int:
+    if not row.machine.arch.qemu_package:
+        raise host.Error(f"{row.name} is only compiled for, and has no guest")
     guest, _ = prepare(row, options)
     if options.shell:
         return suite.Runner(guest, options.timeout or SHELL_SECONDS, set()).shell()

@@ -58,6 +58,7 @@ class Guest:
             "icount": self.icount,
             "exact": self.icount and self.cpus == "1",
             "inject-nmi": self.x86,
+            "lttng": "extra/usr/bin/lttng" in self.files,
             # A 9p mount does not survive the reset of its device.
             "suspend": self.x86 and not self.host_root and self.kernel.has("SUSPEND"),
             **dict.fromkeys(("host", "command", "compiler"), self.host_root),
@@ -121,7 +122,8 @@ class Guest:
         words += (model.command() if machine.model and not self.kvm else
                   [f"qemu-system-{machine.arch.machine}"])
         words += ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-                  "-M", "pc" if self.x86 else "virt,gic-version=max",
+                  # Under KASAN, the interrupt routing code of the older "pc" times out.
+                  "-M", "q35,sata=off,smbus=off" if self.x86 else "virt,gic-version=max",
                   "-accel", "kvm" if self.kvm else "tcg",
                   "-cpu", "host,pmu=on" if self.kvm else machine.cpu,
                   "-smp", self.cpus, "-m", str(self.memory), "-kernel", str(self.kernel.image),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 KSFT_SKIP = 4
 PLAN = re.compile(r"1\.\.(\d+)\s*(?:#\s*SKIP\b\s*(.*))?$", re.I)
-RESULT = re.compile(r"(ok|not ok) (\d+)\b(.*?)(?:\s#\s*SKIP\b\s*(.*))?$")
+RESULT = re.compile(r"(ok|not ok) (\d+)\b(.*?)(?:\s#\s*(?i:SKIP)\b\s*(.*))?$")
 SPLAT = re.compile(r"(^|\] )WARNING:|\bBUG:|kernel BUG|\bOops\b|Kernel panic|Internal error:|"
                    r"Call [Tt]race:|\[ cut here \]|UBSAN:|ODEBUG:|general protection fault|"
                    r"detected (expedited )?stall|blocked for more than|hard LOCKUP|"

@@ -111,7 +111,7 @@ def unpack_vmlinux(image: Path) -> None:
 
 def unpack_debian(spec: DebianKernel, arch: Arch, root: Path, compiler: Path | None) -> None:
     host.say(f"fetching Debian's Linux {spec.name} for {arch.name}")
-    archive = Archive(*spec.suites)
+    archive = Archive(*spec.suites, arch=arch)
     archive.unpack(root, *kernel_packages(archive, spec, arch))
     if not (root / "lib").exists():
         (root / "lib").symlink_to("usr/lib")
@@ -147,16 +147,12 @@ def debian(spec: DebianKernel, arch: Arch) -> Kernel:
                   compiler / "path" if compiler else None)
 
 
-def source_archive(folder: Path) -> Path:
-    Archive(*SOURCE_SUITES).unpack(folder, SOURCE)
-    return folder / "usr/src" / f"{SOURCE}.tar.xz"
-
-
 def source() -> Path:
     """Debian's kernel source, which nobody builds in."""
     def make(folder: Path) -> None:
         host.say(f"fetching {SOURCE}")
-        host.run("tar", "-I", "xz -T0", "-xf", source_archive(folder), "-C", folder)
+        Archive(*SOURCE_SUITES).unpack(folder, SOURCE)
+        host.run("tar", "-I", "xz -T0", "-xf", f"usr/src/{SOURCE}.tar.xz", cwd=folder)
         shutil.rmtree(folder / "usr")
 
     host.install("bc", "bison", "flex", "gcc", "libelf-dev", "libssl-dev", "make", "perl")
@@ -181,8 +177,11 @@ def built(spec: BuiltKernel, arch: Arch) -> Kernel:
     def make(folder: Path) -> None:
         linux = source()
         host.say(f"building the {spec.name} kernel; this takes many minutes, once")
-        host.run(host.VM / "build-kernel", linux, folder, *spec.fragments)
+        host.run(host.VM / "build-kernel", linux, folder, *spec.fragments,
+                 env={"MAKEFLAGS": ""})
 
+    if "llvm" in spec.fragments:
+        host.install("clang", "lld", "llvm")
     key = "".join((host.VM / f"configs/{name}.config").read_text() for name in spec.fragments)
     return tree(host.cached(f"kernels/{spec.name}", make, key, keep=True), arch, spec.name)
 
@@ -194,6 +193,6 @@ def get(spec: DebianKernel | BuiltKernel, arch: Arch) -> Kernel:
 
 def busybox(arch: Arch) -> Path:
     def make(root: Path) -> None:
-        Archive(*SOURCE_SUITES).unpack(root, f"busybox-static:{arch.debian}")
+        Archive(*SOURCE_SUITES, arch=arch).unpack(root, f"busybox-static:{arch.debian}")
 
     return host.cached(f"busybox/{arch.name}", make) / "bin/busybox"

@@ -12,6 +12,7 @@ class Arch:
     debian: str
     machine: str
     kbuild: str
+    # Empty if we only compile for it.
     qemu_package: str
 
     @property
@@ -28,6 +29,7 @@ class Arch:
 
 X86 = Arch("x86", "amd64", "x86_64", "x86_64", "qemu-system-x86")
 ARM64 = Arch("arm64", "arm64", "aarch64", "arm64", "qemu-system-arm")
+S390X = Arch("s390x", "s390x", "s390x", "s390", "")
 NATIVE = ARM64 if ARM64.native else X86
 
 
@@ -51,6 +53,7 @@ MACHINES = {
     "skylake-nosmt": Machine(X86, "Skylake-Client,pmu=on", "pmu nmi model model-skylake-nosmt",
                              smt=False),
     "zen": Machine(X86, "EPYC,pmu=on,perfctr-core=on", "pmu nmi model model-zen"),
+    "s390x": Machine(S390X, "", "build-only"),
 }
 
 

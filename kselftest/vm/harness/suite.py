@@ -104,7 +104,7 @@ class Runner:
         lines = [] if "output" in self.streamed else outcome.output[-200:]
         if trouble(outcome) and "console" not in self.streamed:
             splats = (i for i, line in enumerate(outcome.console) if judge.SPLAT.search(line))
-            lines = lines + outcome.console[max(next(splats, 0) - 5, 0):][:100]
+            lines += outcome.console[max(next(splats, 0) - 5, 0):][:100] + outcome.tasks[:100]
         return "\n".join(f"    {line}" for line in [*lines, f"logs: {boot.logs}"])
 
     def check_step(self, name: str, boot: Boot, outcome: Outcome) -> bool:
