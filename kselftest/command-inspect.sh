@@ -129,4 +129,23 @@ top_watches() {
 	each ./out "abs(\$ipc - $ratio) < 0.01" '$rate > 0'
 }
 
+testcase top_screen "on a terminal top takes the screen, and q gives it back" command script
+top_screen() {
+	start events=none
+	remember_settings
+	cd "$TMP"
+	[ -e /dev/pts/ptmx ] || { mkdir -p /dev/pts && mount -t devpts none /dev/pts; }
+	mkfifo keys
+	exec 8<>keys
+	spawn sh -c 'TERM=vt100 exec env script -qefc "stty -g; kbench top -i 100ms; stty -g" /dev/null <keys >out'
+	await grep -qs 'No site has been reached' out
+	work unmasked n=7
+	await grep -Eq 'unmasked +kbench_work .* 7' out
+	echo q >&8
+	reap "$JOB"
+	restored
+	contains out '\[\?1049h.*\[\?1049l'
+	same "$(tail -n 1 out)" "$(head -n 1 out)" "the terminal's modes"
+}
+
 run_cases

@@ -96,20 +96,20 @@ signals() {
 	remember_settings
 	cd "$TMP"
 	for signal in INT TERM HUP KILL; do
-		spawn kbench record -e none --every 1 -o $signal -- \
+		spawn kbench record -e none --entries 50 -o "$signal" -- \
 			sh -c 'echo masked n=5 >"$0"; echo $$ >pid; exec sleep 1000' "$WORK" 2>err
 		await test -s pid
-		if [ $signal = KILL ]; then
+		if [ "$signal" = KILL ]; then
 			await grep -q ',4,masked,' KILL.csv
 			reap "$JOB" KILL || :
 			await settings_are_back
 			same "$(json KILL.json complete)" false
 		else
-			reap "$JOB" $signal || fail "status $? after SIG$signal"
+			reap "$JOB" "$signal" || fail "status $? after SIG$signal"
 			restored
 			said '5 samples'
 		fi
-		rows ./$signal.csv 5
+		rows "./$signal.csv" 5
 		await gone "$(cat pid)"
 		rm pid
 	done

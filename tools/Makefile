@@ -18,7 +18,8 @@ FUZZ_SECONDS	?= 10
 
 out := $(abspath $(O))
 Q := $(if $(filter 1,$(V)),,@)
-say = $(if $(Q),@printf '  %-7s %s\n' $(1) $(notdir $(2)))
+silent := $(findstring s,$(firstword -$(MAKEFLAGS)))
+say = $(if $(Q),$(if $(silent),,@printf '  %-7s %s\n' $(1) $(notdir $(2))))
 
 packages := smartcols json-c
 ifndef LIBPFM

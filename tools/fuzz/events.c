@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The module's parsers of events, sites and probes, built from the module's own source. */
-#include <stdint.h>
 #include <stdlib.h>
 
 #include "events.h"
+#include "fuzz.h"
 #include "lists.h"
 
 #define EXPECT(condition) ((condition) ? (void)0 : abort())
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* It goes into the kernel's log as one line; and insmod misreports ENOENT. */
 static void check_refusal(int err, const struct kbench_why *why)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "advice.h"
+#include "pmu.h"
 
 static const struct cause {
 	const char *column;
@@ -97,6 +98,10 @@ static bool has_masked_site(const struct sheet *sites)
 void advice_counters(const struct pass *pass, const struct sheet *counters,
 		     const struct sheet *sites, bool in_passes)
 {
+	if (pass->is_default && !pmu_visit_cores(NULL, NULL) && !sheet_measured(counters, "read")) {
+		note("this machine has no hardware counters, so only latency is measured");
+		return;
+	}
 	for (size_t row = 0; row < counters->nr_rows; row++) {
 		const char *state = sheet_text(counters, row, "state");
 		char *events;

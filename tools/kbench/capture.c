@@ -222,7 +222,7 @@ static void drain_while_running(struct take *take)
 			copy_chunk(take, take->stream);
 	}
 	if (terminal)
-		fputs("\033[K", stderr);
+		fputs(signals_take() ? "\r\033[K" : "\033[K", stderr);
 }
 
 static void start(struct take *take)

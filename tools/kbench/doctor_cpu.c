@@ -31,7 +31,7 @@ static void add_name(const char *pmu, const struct cpus *cpus, void *names)
 struct finding check_pmu(void)
 {
 	char *hypervisor = machine_hypervisor(), *names = NULL;
-	const int types = pmu_for_each_core(add_name, &names);
+	const int types = pmu_visit_cores(add_name, &names);
 	const bool guest = hypervisor && strcmp(hypervisor, "none") != 0;
 	struct finding finding;
 
@@ -58,7 +58,7 @@ struct finding check_pmu(void)
 
 struct finding check_watchdog(void)
 {
-	if (machine_nmi_watchdog() != STATE_ON || !pmu_for_each_core(NULL, NULL))
+	if (machine_nmi_watchdog() != STATE_ON || !pmu_visit_cores(NULL, NULL))
 		return found(HEALTH_OK, NULL, "no NMI watchdog holds a counter");
 	return found(HEALTH_WARN, "sysctl kernel.nmi_watchdog=0",
 		     "the NMI watchdog holds a counter on each CPU, and its NMIs cost samples");

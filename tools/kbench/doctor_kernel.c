@@ -133,7 +133,7 @@ struct finding check_headers(void)
 }
 
 /* The level in "none [integrity] confidentiality". */
-static const char *lockdown(void)
+static const char *lock_level(void)
 {
 	static const char *const levels[] = { "[integrity]", "[confidentiality]" };
 
@@ -161,11 +161,11 @@ static bool secure_boot(void)
 
 struct finding check_signature(void)
 {
-	const char *cause = secure_boot() ? "Secure Boot" : lockdown() ? "lockdown" : "sig_enforce";
+	const char *cause = secure_boot() ? "Secure Boot" : lock_level() ? "lockdown" : "sig_enforce";
 	struct finding finding;
 	char *signer;
 
-	if (!lockdown() &&
+	if (!lock_level() &&
 	    !holds(read_text("%s/module/module/parameters/sig_enforce", kernel_sysfs()), "Y"))
 		return found(HEALTH_OK, NULL, "this kernel loads unsigned modules");
 	if (kernel_loaded())
@@ -194,7 +194,7 @@ struct finding check_debugfs(void)
 	struct finding finding;
 
 	if (!point && holds(read_text("/proc/filesystems"), "\tdebugfs"))
-		return found(HEALTH_WARN, "mount -t debugfs debugfs /sys/kernel/debug",
+		return found(HEALTH_WARN, "mount -t debugfs none /sys/kernel/debug",
 			     "not mounted");
 	if (!point)
 		return found(HEALTH_FAIL, "reboot  # with debugfs=on, into a kernel with CONFIG_DEBUG_FS",
@@ -210,7 +210,7 @@ struct finding check_debugfs(void)
 
 struct finding check_lockdown(void)
 {
-	const char *level = lockdown();
+	const char *level = lock_level();
 
 	if (!level)
 		return found(HEALTH_OK, NULL, "off");

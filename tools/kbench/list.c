@@ -36,7 +36,7 @@ static void add_sample(const char *pmu, const struct cpus *cpus, void *sample)
 	cpus_add(sample, cpus_next(cpus, 0));
 }
 
-/* Returns 0 or an errno. A disabled event is checked by its driver, and takes no counter. */
+/* Returns 0 or -errno. A disabled event is checked by its driver, and takes no counter. */
 static int try_event(const struct kbench_event *event, int cpu)
 {
 	struct perf_event_attr attr = {
@@ -59,10 +59,10 @@ static int try_event(const struct kbench_event *event, int cpu)
 		attr.exclude_kernel = 1;
 		fd = kernel_perf_open(&attr, 0, cpu);
 		if (fd < 0 && errno != ENOENT)
-			return EACCES;
+			return -EACCES;
 	}
 	if (fd < 0)
-		return errno;
+		return -errno;
 	close(fd);
 	return 0;
 }
@@ -79,9 +79,9 @@ static const char *works(struct listing *listing, const struct choice *choice)
 	if (event->tracepoint[0] && tracepoint_id(event->tracepoint) >= 0)
 		return "yes";
 	for_each_cpu(cpu, &listing->sample) {
-		const int error = event->tracepoint[0] ? EACCES : try_event(event, cpu);
+		const int error = event->tracepoint[0] ? -EACCES : try_event(event, cpu);
 
-		if (error == EACCES || error == EPERM || error == ENOSYS) {
+		if (error == -EACCES || error == -EPERM) {
 			listing->denied = true;
 			return NULL;
 		}
@@ -142,13 +142,13 @@ static void list_known(struct listing *listing, bool all)
 	for (unsigned int i = 0; kbench_event_name(i, name, sizeof(name)); i++)
 		visit(name, listing);
 	listing->kind = "pmu";
-	pmu_for_each_event(visit, listing);
+	pmu_visit_events(visit, listing);
 	if (!all)
 		return;
 	listing->kind = "vendor";
-	vendor_for_each_event(visit, listing);
+	vendor_visit_events(visit, listing);
 	listing->kind = "tracepoint";
-	tracepoint_for_each(visit, listing);
+	tracepoint_visit_all(visit, listing);
 }
 
 static void list_given(struct listing *listing, const char *events)
@@ -167,14 +167,14 @@ static void list_given(struct listing *listing, const char *events)
 	free(choices.at);
 }
 
-static void list(enum format format, const char *events, char **patterns, bool all)
+static void print_events(enum format format, const char *events, char **patterns, bool all)
 {
 	static const char *const columns[] = { "event", "kind", "works", "column" };
 	struct listing listing = { .table = table_new(format), .patterns = patterns };
 	struct cpus online;
 
 	cpus_online(&online);
-	pmu_for_each_core(add_sample, &listing.sample);
+	pmu_visit_cores(add_sample, &listing.sample);
 	if (!cpus_count(&listing.sample))
 		add_sample(NULL, &online, &listing.sample);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
@@ -231,7 +231,7 @@ int cmd_list(int argc, char **argv)
 	}
 	if (events && (all || optind < argc))
 		die("--events takes the place of --all and of patterns");
-	list(format, events, argv + optind, all || optind < argc);
+	print_events(format, events, argv + optind, all || optind < argc);
 	free(events);
 	return EXIT_SUCCESS;
 }

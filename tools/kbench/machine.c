@@ -140,7 +140,7 @@ char *machine_hypervisor(void)
 #endif
 
 /* The distinct values of a key in /proc/cpuinfo. */
-static char *cpuinfo(const char *key)
+static char *cpu_values(const char *key)
 {
 	char *text = read_text("/proc/cpuinfo"), *values = NULL;
 
@@ -156,8 +156,8 @@ static char *cpuinfo(const char *key)
 
 static char *cpu_model(void)
 {
-	char *model = cpuinfo("model name"), *maker = cpuinfo("CPU implementer");
-	char *part = cpuinfo("CPU part");
+	char *model = cpu_values("model name"), *maker = cpu_values("CPU implementer");
+	char *part = cpu_values("CPU part");
 
 	if (!model && maker && part)
 		model = xasprintf("implementer %s, part %s", maker, part);
@@ -228,7 +228,7 @@ struct json_object *machine_json(void)
 
 	uname(&names);
 	cpus_online(&online);
-	pmu_for_each_core(add_core_type, cores);
+	pmu_visit_cores(add_core_type, cores);
 	add_text(json, "id", machine_id(names.nodename));
 	add_text(json, "hostname", xstrdup(names.nodename));
 	add_text(json, "arch", xstrdup(names.machine));

@@ -57,7 +57,7 @@ static bool is_core(const char *pmu)
 	return has_attribute(pmu, "cpus") || (!strcmp(pmu, "cpu") && has_attribute(pmu, "type"));
 }
 
-int pmu_for_each_core(void (*fn)(const char *pmu, const struct cpus *cpus, void *data), void *data)
+int pmu_visit_cores(void (*fn)(const char *pmu, const struct cpus *cpus, void *data), void *data)
 {
 	glob_t pmus = list(NULL, NULL);
 	int nr = 0;
@@ -197,7 +197,7 @@ static uint32_t type_of(const char *pmu)
 		free(text);
 		return type;
 	}
-	if (!strcmp(pmu, "cpu") && pmu_for_each_core(NULL, NULL))
+	if (!strcmp(pmu, "cpu") && pmu_visit_cores(NULL, NULL))
 		die("the core PMUs here have other names than 'cpu'; see 'kbench list', or give a raw code as rNNNN");
 	offer_all(&near, NULL, NULL);
 	if (near.best[0])
@@ -251,7 +251,7 @@ bool pmu_find(const char *name, struct encoding *encoding)
 	return first;
 }
 
-void pmu_for_each_event(name_fn fn, void *data)
+void pmu_visit_events(name_fn fn, void *data)
 {
 	glob_t pmus = list(NULL, NULL);
 

@@ -20,9 +20,9 @@ struct encoding pmu_encode(const char *pmu, const char *terms, char **label);
 /* Looks for an event that sysfs names, in every PMU. Dies if @name is ambiguous. */
 bool pmu_find(const char *name, struct encoding *encoding);
 /* Names are "PMU/EVENT/", and leave out events that need a value filled in. */
-void pmu_for_each_event(name_fn fn, void *data);
+void pmu_visit_events(name_fn fn, void *data);
 
 /* Visits the core PMUs: one for each core type. Returns how many there are. */
-int pmu_for_each_core(void (*fn)(const char *pmu, const struct cpus *cpus, void *data), void *data);
+int pmu_visit_cores(void (*fn)(const char *pmu, const struct cpus *cpus, void *data), void *data);
 
 #endif /* KBENCH_PMU_H */

@@ -153,7 +153,22 @@ static double event_mean(const struct change *change, size_t event)
 	return mean(&change->now->events[event], &change->then->events[event]);
 }
 
-static void add_percentiles(struct table *table, const struct change *change)
+/* For people, three digits and a unit: a row has to fit 80 columns. */
+static void add_time(struct table *table, double ns, enum format format)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	size_t unit = 0;
+
+	if (format != FORMAT_TABLE || isnan(ns)) {
+		table_double(table, ns, 0);
+		return;
+	}
+	for (; ns >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		ns /= 1000;
+	table_textf(table, "%.*f%s", !unit || ns >= 99.95 ? 0 : ns >= 9.995 ? 1 : 2, ns, units[unit]);
+}
+
+static void add_percentiles(struct table *table, const struct change *change, enum format format)
 {
 	static const unsigned int per_mille[] = { 500, 900, 990, 1000 };
 	const struct site_total *now = change->now, *then = change->then;
@@ -173,7 +188,7 @@ static void add_percentiles(struct table *table, const struct change *change)
 		};
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(per_mille); i++)
-		table_double(table, curve.n ? (double)dist_quantile(&curve, per_mille[i]) : NAN, 0);
+		add_time(table, curve.n ? (double)dist_quantile(&curve, per_mille[i]) : NAN, format);
 	free(curve.points);
 }
 
@@ -203,8 +218,8 @@ struct table *rates_table(const struct reading *before, const struct reading *af
 		table_text(table, change->now->site);
 		table_text(table, change->now->module);
 		table_double(table, (double)calls(change) / seconds, 0);
-		table_double(table, mean(&change->now->latency, &change->then->latency), 0);
-		add_percentiles(table, change);
+		add_time(table, mean(&change->now->latency, &change->then->latency), format);
+		add_percentiles(table, change, format);
 		table_double(table, event_mean(change, instructions) / event_mean(change, cycles), 2);
 		table_u64(table, change->now->latency.n);
 		for (size_t i = 0; i < nr_events; i++)

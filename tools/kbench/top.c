@@ -133,7 +133,7 @@ static void print_heading(const struct sheet *stats, const struct sheet *sites, 
 		if (sheet_measured(stats, losses[i]))
 			fprintf(out, " %" PRIu64 " %s,", sheet_sum(stats, losses[i]), losses[i]);
 	fprintf(out, " %" PRIu64 " missed by probes\n", sheet_sum(sites, "missed"));
-	fputs("Rates per second; nanoseconds with the floor in; percentiles within 3%\n\n", out);
+	fputs("Rates are per second. Times include the floor; percentiles are within 3%.\n\n", out);
 }
 
 static void print_json(const struct table *table, const struct sheet *stats, FILE *out)

@@ -50,7 +50,7 @@ long tracepoint_id(const char *name)
 	return id;
 }
 
-void tracepoint_for_each(name_fn fn, void *data)
+void tracepoint_visit_all(name_fn fn, void *data)
 {
 	char *names = kernel_tracefs() ? read_text("%s/available_events", kernel_tracefs()) : NULL;
 

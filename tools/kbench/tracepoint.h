@@ -9,7 +9,7 @@
 bool tracepoint_visible(void);
 /* The id that perf knows it by, or -1. */
 long tracepoint_id(const char *name);
-void tracepoint_for_each(name_fn fn, void *data);
+void tracepoint_visit_all(name_fn fn, void *data);
 
 /*
  * A module cannot set a filter, so the counters are opened here: CPU n's at the

@@ -137,10 +137,10 @@ static __noreturn void die_unknown(const char *spec)
 	kbench_events_parse("default", &defaults, &why);
 	for (unsigned int i = 0; i < defaults.nr; i++)
 		suggestion_offer(&near, defaults.event[i].column);
-	pmu_for_each_event(offer_without_pmu, &near);
-	vendor_for_each_event(offer, &near);
+	pmu_visit_events(offer_without_pmu, &near);
+	vendor_visit_events(offer, &near);
 	if (strchr(spec, ':'))
-		tracepoint_for_each(offer, &near);
+		tracepoint_visit_all(offer, &near);
 	if (near.best[0])
 		die("unknown event '%s'; did you mean '%s'?", spec, near.best);
 	die("unknown event '%s'; see 'kbench list'", spec);

@@ -12,6 +12,8 @@
 
 #include "util.h"
 
+#define WARNING_MARK "warning: "
+
 static __printf(2, 0) char *xvasprintf(int error, const char *format, va_list args)
 {
 	char *text;
@@ -47,7 +49,7 @@ void warning(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	say("warning: ", format, args);
+	say(WARNING_MARK, format, args);
 	va_end(args);
 }
 
@@ -206,9 +208,10 @@ uint64_t option_time(const char *option, const char *text, uint64_t unit_ns)
 		{ "", unit_ns }, { "ns", 1 }, { "us", 1000 }, { "ms", NSEC_PER_MSEC },
 		{ "s", NSEC_PER_SEC }, { "m", 60 * NSEC_PER_SEC }, { "h", 3600 * NSEC_PER_SEC },
 	};
+	long double value;
 	char *end;
-	const long double value = strtold(text, &end);
 
+	value = strtold(text, &end);
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
 		if (end != text && !strcmp(end, units[i].name) && value >= 0 &&
 		    value * units[i].ns < INT64_MAX)

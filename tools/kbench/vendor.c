@@ -78,7 +78,7 @@ static void visit_unit_masks(const pfm_event_info_t *event, name_fn fn, void *da
 		visit(event->name, NULL, fn, data);
 }
 
-void vendor_for_each_event(name_fn fn, void *data)
+void vendor_visit_events(name_fn fn, void *data)
 {
 	pfm_event_info_t event;
 	pfm_pmu_info_t info;
@@ -100,7 +100,7 @@ bool vendor_find(const char *name, struct encoding *encoding)
 	return false;
 }
 
-void vendor_for_each_event(name_fn fn, void *data)
+void vendor_visit_events(name_fn fn, void *data)
 {
 }
 

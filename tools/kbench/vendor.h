@@ -14,6 +14,6 @@
 /* False for an unknown event; dies when the event is known but wrongly qualified. */
 bool vendor_find(const char *name, struct encoding *encoding);
 /* Names are in perf's spelling: "event.unit_mask". */
-void vendor_for_each_event(name_fn fn, void *data);
+void vendor_visit_events(name_fn fn, void *data);
 
 #endif /* KBENCH_VENDOR_H */
