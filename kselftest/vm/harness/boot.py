@@ -81,7 +81,7 @@ class Boot:
     def send(self, port: str, text: str) -> None:
         # That QEMU is gone shows when we next read.
         with contextlib.suppress(OSError):
-            self.sockets[port].send(text.encode(), socket.MSG_DONTWAIT)
+            self.sockets[port].send(text.encode(), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
 
     def on_control(self, line: str) -> None:
         match line.split():

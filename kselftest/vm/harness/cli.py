@@ -216,6 +216,7 @@ def dispatch(options: argparse.Namespace) -> int:
 def main() -> int:
     # Python would wait for the threads. Guests end with us, and the cache survives it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         return dispatch(parse())
     except host.Error as error:

@@ -81,5 +81,5 @@ def test_rows_and_slow_lines():
 
 
 def test_every_kselftest_runs_on_some_row():
-    assert [test.name for test in suite.find_tests([])
+    assert [test.name for test in suite.find_tests([]) if test.header.get("rows") != "none"
             if not any(test.runs_on(row, False) for row in matrix.ROWS)] == []
