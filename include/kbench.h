@@ -23,6 +23,7 @@
 #ifndef _KBENCH_H
 #define _KBENCH_H
 
+#include <kbench/case.h>
 #include <kbench/region.h>
 
 /**

@@ -154,17 +154,21 @@ static bool matches(struct kbench_text item, const struct kbench_site_info *site
 	return glob_match(glob, site->module) && glob_match(name, site->name);
 }
 
-bool kbench_site_is_on(u32 id)
+bool kbench_site_matches(u32 id, const struct kbench_list *globs)
 {
-	struct kbench_text rest = kbench_text_of(kbench_settings.sites.text);
+	struct kbench_text rest = kbench_text_of(globs->text);
 
-	lockdep_assert_held(&kbench_lock);
-	if (!kbench_settings.enable || !table[id]->users)
-		return false;
 	while (rest.len)
 		if (matches(kbench_text_cut(&rest, ','), table[id]))
 			return true;
 	return false;
+}
+
+bool kbench_site_is_on(u32 id)
+{
+	lockdep_assert_held(&kbench_lock);
+	return kbench_settings.enable && table[id]->users &&
+	       kbench_site_matches(id, &kbench_settings.sites);
 }
 
 void __init kbench_sites_init(void)

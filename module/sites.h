@@ -4,6 +4,7 @@
 
 #include <kbench/site.h>
 
+struct kbench_list;
 struct kbench_why;
 
 #define KBENCH_MAX_SITES 8192
@@ -38,6 +39,7 @@ void kbench_site_warn(u32 id);
 int kbench_site_add(const char *module, const char *name, const char *file, unsigned int line,
 		    enum kbench_kind kind, struct kbench_why *why);
 void kbench_site_drop(u32 id);
+bool kbench_site_matches(u32 id, const struct kbench_list *globs);
 bool kbench_site_is_on(u32 id);
 /* Ids run from 1 to one below this. */
 unsigned int kbench_sites_count(void);
