@@ -183,8 +183,16 @@ static double seconds(uint64_t ns)
 /* The cursor goes back to the margin, so that the workload's output overwrites the line. */
 static void show_progress(const struct take *take)
 {
-	struct sheet *stats = kernel_sheet("stats.csv");
+	const struct capture *capture = take->capture;
+	struct sheet *stats;
 
+	if (capture->progress) {
+		fputs("\033[K", stderr);
+		capture->progress(capture->workload.data);
+		fputc('\r', stderr);
+		return;
+	}
+	stats = kernel_sheet("stats.csv");
 	fprintf(stderr, "\033[K%.0f s: %" PRIu64 " samples, %" PRIu64 " lost\r",
 		seconds(now_ns() - take->started_ns), sheet_sum(stats, "recorded"),
 		advice_lost(stats));
@@ -262,17 +270,18 @@ static void tell_outcome(const struct take *take, const struct sheet *stats,
 		xappend(&line, ", ", "%" PRIu64 " skipped by the filters", skipped);
 	if (below)
 		xappend(&line, ", ", "%" PRIu64 " below the threshold", below);
-	note("%s", line);
+	if (!take->capture->quiet || advice_lost(stats) || unsaved)
+		note("%s", line);
 	free(line);
 	advice_losses(stats, sites);
 	if (unsaved)
 		note("%" PRIu64 " lost on the way to the file: make room, or use --summary", unsaved);
-	if (!sheet_sum(stats, "attempted"))
+	if (!take->capture->quiet && !sheet_sum(stats, "attempted"))
 		note("no site was reached; 'kbench status' lists the sites, and --probe FUNC makes one of any function");
 }
 
 /* Returns whether the pass ran its course. */
-static bool finish(struct take *take, bool advise)
+static bool finish(struct take *take)
 {
 	struct capture *capture = take->capture;
 	const uint64_t duration_ns = now_ns() - take->started_ns;
@@ -280,6 +289,7 @@ static bool finish(struct take *take, bool advise)
 	const bool interrupted = signals_take() && capture->to.folder &&
 				 (workload_exists(&capture->workload) || capture->duration_ns);
 	struct sheet *sites = put_sheet(take, "sites", "sites.csv"), *counters, *stats;
+	bool whole = !interrupted;
 
 	kernel_set("sites", "");
 	counters = put_sheet(take, "counters", "counters.csv");
@@ -291,14 +301,16 @@ static bool finish(struct take *take, bool advise)
 	put(take, "duration_ns", json_object_new_uint64(duration_ns));
 	if (workload_exists(&capture->workload))
 		put(take, "exit_status", json_object_new_int(capture->workload.status));
-	put(take, "complete", json_object_new_boolean(!take->output.error && !interrupted));
 	put(take, "rows", json_object_new_uint64(output_rows(&take->output)));
+	if (capture->describe && !capture->describe(take->json, capture->workload.data))
+		whole = false;
+	put(take, "complete", json_object_new_boolean(whole && !take->output.error));
 	output_describe(&take->output, take->json);
 
-	if (advise)
+	if (!capture->advised)
 		advice_counters(take->pass, counters, sites, capture->runs);
 	tell_outcome(take, stats, sites, duration_ns);
-	if (interrupted)
+	if (interrupted && !capture->quiet)
 		note("interrupted: %s is marked as incomplete", take->output.csv_path);
 	output_close(&take->output);
 	/* The module may be emptied only now that all it held is on disk. */
@@ -306,7 +318,7 @@ static bool finish(struct take *take, bool advise)
 	sheet_free(counters);
 	sheet_free(sites);
 	sheet_free(stats);
-	return !interrupted;
+	return whole;
 }
 
 static void limit_to(pid_t pid)
@@ -341,10 +353,11 @@ static int record_pass(struct take *take, bool first_run)
 
 	start(take);
 	drain_while_running(take);
-	whole = finish(take, first_run);
+	whole = finish(take);
 	reader_step_back(&reader);
 	if (!take->cut && workload->status) {
-		note("the command failed with status %d", workload->status);
+		if (!capture->quiet)
+			note("the command failed with status %d", workload->status);
 		return EXIT_FAILURE;
 	}
 	return whole ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -370,7 +383,7 @@ static struct pass *plan(const struct capture *capture, size_t *nr)
 
 	if (capture->runs) {
 		passes = passes_plan(&capture->setup.choices, nr);
-		if (*nr > 1)
+		if (*nr > 1 && !capture->advised)
 			note("the events do not fit at once: each run takes %zu passes", *nr);
 		return passes;
 	}
@@ -405,6 +418,7 @@ int capture_run(struct capture *capture)
 			take.pass_number = i + 1;
 			status = record_pass(&take, !run);
 		}
+		capture->advised = true;
 		free(id);
 	}
 	free(passes);

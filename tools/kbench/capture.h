@@ -19,6 +19,16 @@ struct capture {
 	bool only_workload;
 	/* Where the reader runs. NULL keeps it off the measured CPUs if there are others. */
 	const char *reader_cpus;
+
+	/* The rest is for a subcommand whose workload is its own. Hooks get @workload.data. */
+	/* Adds keys to the JSON after a pass. False ends the recording as a failure. */
+	bool (*describe)(struct json_object *json, void *data);
+	/* Prints the text of the progress line on standard error. */
+	void (*progress)(void *data);
+	/* Speak only of losses: the caller reports on the workload. */
+	bool quiet;
+	/* Set once the counters have been remarked on, so that a later call does not repeat it. */
+	bool advised;
 };
 
 /*

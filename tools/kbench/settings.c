@@ -161,6 +161,14 @@ void settings_borrow(bool discard)
 	kernel_set("reset", "1");
 }
 
+const char *settings_saved(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(parameters); i++)
+		if (!strcmp(name, parameters[i]))
+			return saved.values[i];
+	return NULL;
+}
+
 struct json_object *settings_json(void)
 {
 	struct json_object *json = json_object_new_object();

@@ -13,6 +13,8 @@
  * first call does anything.
  */
 void settings_borrow(bool discard);
+/* What a parameter was when the module was borrowed. */
+const char *settings_saved(const char *name);
 
 /* Every parameter as it reads now: as an object, or as rows of setting and value. */
 struct json_object *settings_json(void);

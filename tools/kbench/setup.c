@@ -181,7 +181,7 @@ static void set_probes(const char *probes)
 static void choose_sites(struct setup *setup)
 {
 	if (!setup->sites)
-		setup->sites = kernel_get("sites");
+		setup->sites = xstrdup(settings_saved("sites"));
 	if (!strcmp(setup->sites, "*"))
 		return;
 	for (struct kbench_text rest = kbench_text_of(setup->probes ?: ""); rest.len;) {
@@ -215,11 +215,10 @@ static void note_inherited_filters(const struct setup *setup)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
-		char *value = kernel_get(filters[i][0]);
+		const char *value = settings_saved(filters[i][0]);
 
 		if (!filters[i][1] && strcmp(value, filters[i][2]) != 0)
 			note("keeping the module's setting %s=%s", filters[i][0], value);
-		free(value);
 	}
 }
 
@@ -234,12 +233,15 @@ void setup_apply(struct setup *setup)
 	setup_translate(setup);
 	settings_borrow(setup->discard);
 	if (!setup->events) {
-		setup->events = kernel_get("events");
+		setup->events = xstrdup(settings_saved("events"));
 		setup_translate(setup);
 	}
 
-	note_inherited_filters(setup);
-	choose_sites(setup);
+	if (!setup->applied) {
+		note_inherited_filters(setup);
+		choose_sites(setup);
+	}
+	setup->applied = true;
 	kernel_set("sites", "");
 	kernel_set("mode", setup->summary ? "summary" : "samples");
 	set_if_given("cpus", setup->cpus);

@@ -24,6 +24,7 @@ struct setup {
 	bool discard;
 	/* What @events means. */
 	struct choices choices;
+	bool applied;
 };
 
 enum {
