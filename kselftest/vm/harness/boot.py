@@ -44,6 +44,7 @@ class Outcome:
 class Boot:
     def __init__(self, guest: Guest, jobs: list[str], echo: Callable[[str, str], None]) -> None:
         self.echo = echo
+        self.slowdown = guest.slowdown
         self.logs = host.BUILD / "logs" / f"{guest.row.name}-{os.getpid()}-{next(boots)}"
         self.logs.mkdir(parents=True, exist_ok=True)
         self.archive = self.logs / "initramfs"
@@ -148,6 +149,7 @@ class Boot:
 
     def wait(self, seconds: float) -> Outcome:
         self.nmi_period = 0
+        seconds *= self.slowdown
         if not self.pump(seconds):
             if self.selector.get_map():
                 self.outcome.death = f"no end within {seconds:g} seconds"

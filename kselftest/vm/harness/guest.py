@@ -46,6 +46,11 @@ class Guest:
         return self.share and self.kernel.arch.native and (
             bool(self.kernel.root) or all(map(self.kernel.has, ("9P_FS", "OVERLAY_FS"))))
 
+    @property
+    def slowdown(self) -> int:
+        """The factor on time limits."""
+        return 4 if self.kernel.has("KASAN") or self.kernel.has("KCSAN") else 1
+
     def abilities(self) -> set[str]:
         can = {"vm", self.kernel.arch.name}
         if not self.kvm and (self.x86 or self.icount):
@@ -109,7 +114,10 @@ class Guest:
         if self.x86 and not self.kvm:
             # A busy host makes the guest's calibrations and its clocksource watchdog fail.
             words += ["no_timer_check", "tsc=reliable"]
-        if self.x86 and self.icount:
+        if not self.icount:
+            # Nor is a guest that waits for the host's CPUs a stalled one.
+            words += ["watchdog_thresh=60", "rcupdate.rcu_cpu_stall_timeout=120"]
+        elif self.x86:
             # With no other clock to refine it against, the TSC stays at exactly 1 GHz.
             words += ["tsc_early_khz=1000000", "hpet=disable", "pmtmr=0"]
         return " ".join([*words, self.append])

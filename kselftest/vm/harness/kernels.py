@@ -119,7 +119,9 @@ def unpack_debian(spec: DebianKernel, arch: Arch, root: Path, compiler: Path | N
     kdir = root / "usr/src" / f"linux-headers-{modules.name}"
 
     makefile = kdir / "Makefile"
-    makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {root}/usr/src/"))
+    makefile.write_text(makefile.read_text().replace("/usr/src/", f"{root}/usr/src/"))
+    # With this, kbuild would insist on pahole, to give each module BTF.
+    (kdir / "vmlinux").unlink(missing_ok=True)
     for link in ("build", "source"):
         (modules / link).unlink(missing_ok=True)
     (modules / "build").symlink_to(kdir)
