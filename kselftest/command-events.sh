@@ -5,6 +5,7 @@
 # Events as the command takes them: perf's syntax, vendor names, filters and passes.
 #
 # vm-rows: x86 skylake zen *-x86
+# vm-slow: zen *-x86
 
 # shellcheck source=kselftest/lib-command.sh
 . "$(dirname "$0")/lib-command.sh"
@@ -86,7 +87,7 @@ testcase columns "more than eight events take passes even without a PMU" command
 columns() {
 	start events=none
 	exits 0 record --runs 1 -o r -e default,faults -- put "$WORK" "unmasked n=2 faults=4"
-	said 'cannot count L1_miss, .*instructions'
+	said 'cannot count instructions, .*node_misses'
 	each r/run-001.pass-1.csv '$instructions == ""'
 	each r/run-001.pass-2.csv '$page_faults == 4'
 }

@@ -5,6 +5,7 @@
 # kbench status, list, doctor and top.
 #
 # vm-rows: x86 skylake zen *-x86
+# vm-slow: zen *-x86
 
 # shellcheck source=kselftest/lib-command.sh
 . "$(dirname "$0")/lib-command.sh"

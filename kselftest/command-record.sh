@@ -5,6 +5,7 @@
 # kbench record: what it writes, and what it leaves behind however it ends.
 #
 # vm-rows: x86 *-x86
+# vm-slow: *-x86
 
 # shellcheck source=kselftest/lib-command.sh
 . "$(dirname "$0")/lib-command.sh"
@@ -75,7 +76,7 @@ refusals() {
 	said "nearest name to 'vfs_raed' is 'vfs_read'"
 	restored
 	exits 1 record --entries 4000000000 -- true
-	said 'cannot set entries=4000000000: .*entries'
+	said 'cannot set entries=4000000000: .*[0-9]'
 	restored
 	[ ! -e kbench.csv ] || fail "a file was left"
 }

@@ -262,12 +262,12 @@ static void tell_outcome(const struct take *take, const struct sheet *stats,
 	const uint64_t saved = !take->capture->setup.summary ? output_rows(output) :
 			       output->error ? 0 : recorded;
 	const uint64_t unsaved = recorded - MIN(saved, recorded);
-	char *line = xasprintf("%s: %" PRIu64 " samples in %.2f s, %" PRIu64 " lost",
+	char *line = xasprintf("%s: %" PRIu64 " samples in %.3f s, %" PRIu64 " lost",
 			       output->csv_path, saved, seconds(duration_ns),
 			       advice_lost(stats) + unsaved);
 
 	if (skipped)
-		xappend(&line, ", ", "%" PRIu64 " skipped by the filters", skipped);
+		xappend(&line, ", ", "%" PRIu64 " skipped (by a filter, or as the reader's own)", skipped);
 	if (below)
 		xappend(&line, ", ", "%" PRIu64 " below the threshold", below);
 	if (!take->capture->quiet || advice_lost(stats) || unsaved)

@@ -121,7 +121,7 @@ struct finding check_holders(void)
 		xappend(&fix, "  ", "# if they can be spared");
 		finding = found(HEALTH_WARN, fix, "perf events are open in %s", names);
 	} else if (geteuid()) {
-		finding = found(HEALTH_UNKNOWN, "kbench doctor", "only root sees every process");
+		finding = found(HEALTH_UNKNOWN, "sudo kbench doctor", "only root sees every process");
 	} else if (kbench_lacks_slots()) {
 		finding = found(HEALTH_WARN, "kbench record --runs 1 ...  # counts them in passes",
 				"no process holds counters, but kbench has more events than fit");
@@ -217,7 +217,7 @@ static int count_on(int cpu, int64_t *count)
 static struct finding loop_not_counted(int cpu, int error)
 {
 	if (error == EACCES || error == EPERM)
-		return found(HEALTH_UNKNOWN, "kbench doctor", "only root may count here");
+		return found(HEALTH_UNKNOWN, "sudo kbench doctor", "only root may count here");
 	if (error == EBUSY)
 		return found(HEALTH_UNKNOWN, "echo 0 >" KERNEL_PARAMETERS "/enable  # or stop other holders",
 			     "no counter is free on CPU %d", cpu);

@@ -179,7 +179,7 @@ struct finding check_signature(void)
 	if (holds(read_text("/proc/keys"), signer))
 		finding = found(HEALTH_OK, NULL, "signed by '%s', whom the kernel knows", signer);
 	else if (geteuid())
-		finding = found(HEALTH_UNKNOWN, "kbench doctor",
+		finding = found(HEALTH_UNKNOWN, "sudo kbench doctor",
 				"only root can see whether the kernel knows '%s'", signer);
 	else
 		finding = found(HEALTH_FAIL, "mokutil --import /var/lib/dkms/mok.pub && reboot",
@@ -217,7 +217,7 @@ struct finding check_lockdown(void)
 	if (!strcmp(level, "[integrity]"))
 		return found(HEALTH_OK, NULL, "integrity, which leaves kbench all it needs");
 	return found(HEALTH_WARN, "reboot  # with lockdown=integrity",
-		     "confidentiality, which forbids probes and tracepoint filters");
+		     "confidentiality, which from boot leaves tracefs empty, so tracepoints are lost");
 }
 
 static char *kernel_config(void)

@@ -197,7 +197,7 @@ bool kernel_is(const char *name, const char *value)
 }
 
 /* The module's last line in the rest of the kernel's log, or NULL. */
-static char *logged_reason(int log)
+static char *logged_reason(int log, const char *name)
 {
 	static const char mark[] = ";kbench: ";
 	char record[8192], *reason = NULL, *to;
@@ -211,6 +211,8 @@ static char *logged_reason(int log)
 		if (!from || !starts_with(from, mark))
 			continue;
 		from += strlen(mark);
+		if (starts_with(from, name) && starts_with(from + strlen(name), ": "))
+			from += strlen(name) + strlen(": ");
 		free(reason);
 		reason = xstrndup(from, strcspn(from, "\n"));
 	}
@@ -233,7 +235,7 @@ int kernel_try_set(const char *name, const char *value, char **why)
 	fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0 || write(fd, line, strlen(line)) < 0) {
 		error = errno;
-		*why = log >= 0 ? logged_reason(log) : NULL;
+		*why = log >= 0 ? logged_reason(log, name) : NULL;
 		if (!*why)
 			*why = xstrdup(strerror(error));
 	}

@@ -268,7 +268,7 @@ static void add(struct choices *choices, struct choice choice)
 	choices->is_default = false;
 }
 
-static void add_item(struct choices *choices, const char *item)
+static void add_item(struct choices *choices, const char *item, bool alone)
 {
 	const size_t skip = label_length(item);
 	struct kbench_events defaults;
@@ -282,9 +282,10 @@ static void add_item(struct choices *choices, const char *item)
 		return;
 	}
 	kbench_events_parse(item, &defaults, &why);
+	/* Among other events only their order can say which get hardware first. */
 	for (unsigned int i = 0; i < defaults.nr; i++)
-		add(choices, translate_one(defaults.event[i].column));
-	choices->is_default = choices->nr == defaults.nr;
+		add(choices, translate_one(defaults.event[alone ? i : defaults.priority[i]].column));
+	choices->is_default = alone;
 }
 
 void translate(struct choices *choices, const char *list)
@@ -293,7 +294,7 @@ void translate(struct choices *choices, const char *list)
 		const size_t len = item_length(list);
 		char *item = copy_text(kbench_text_trim(list, len));
 
-		add_item(choices, item);
+		add_item(choices, item, !choices->nr && (!list[len] || !list[len + 1]));
 		free(item);
 		list += len;
 	} while (*list++ && *list);

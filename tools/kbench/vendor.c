@@ -46,17 +46,17 @@ bool vendor_find(const char *name, struct encoding *encoding)
 	return true;
 }
 
-static void visit(const char *event, const char *unit_mask, name_fn fn, void *data)
+static void visit(const pfm_event_info_t *event, const char *unit_mask, name_fn fn, void *data)
 {
-	char *name = xasprintf("%s%s%s", event, unit_mask ? "." : "", unit_mask ?: "");
+	char *name = xasprintf("%s%s%s", event->name, unit_mask ? "." : "", unit_mask ?: "");
 	struct perf_event_attr attr = {};
 	pfm_perf_encode_arg_t arg = { .attr = &attr, .size = sizeof(arg) };
 
 	for (char *c = name; *c; c++)
 		*c = (char)tolower((unsigned char)*c);
-	/* Some unit masks are valid only together with others. */
+	/* Some unit masks are valid only with others, and some CPUs match two of its tables. */
 	if (pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arg) ==
-	    PFM_SUCCESS)
+	    PFM_SUCCESS && arg.idx == event->idx)
 		fn(name, data);
 	free(name);
 }
@@ -70,12 +70,12 @@ static void visit_unit_masks(const pfm_event_info_t *event, name_fn fn, void *da
 
 		if (pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &attr) == PFM_SUCCESS &&
 		    attr.type == PFM_ATTR_UMASK) {
-			visit(event->name, attr.name, fn, data);
+			visit(event, attr.name, fn, data);
 			any = true;
 		}
 	}
 	if (!any)
-		visit(event->name, NULL, fn, data);
+		visit(event, NULL, fn, data);
 }
 
 void vendor_visit_events(name_fn fn, void *data)

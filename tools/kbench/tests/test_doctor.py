@@ -46,7 +46,7 @@ def examine(root, files):
     ("pmu", {PMUS + "cpu/type": "4"}, "ok", "cpu"),
     ("pmu", {PMUS + "cpu_core/cpus": "0-7", PMUS + "cpu_atom/cpus": "8-15"}, "warn", "2 core"),
     ("lockdown", {LOCKDOWN: "none [integrity] confidentiality"}, "ok", "integrity"),
-    ("lockdown", {LOCKDOWN: "none integrity [confidentiality]"}, "warn", "probes"),
+    ("lockdown", {LOCKDOWN: "none integrity [confidentiality]"}, "warn", "tracefs"),
     ("signature", {LOCKDOWN: "[none] integrity confidentiality"}, "ok", "unsigned"),
 ])
 def test_check(tmp_path, check, files, status, text):

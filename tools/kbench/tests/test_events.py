@@ -75,7 +75,9 @@ def test_commas_between_slashes_belong_to_the_event(listing):
 
 
 def test_default_expands_within_a_list(listing):
-    assert len(listing("-e", "default,cs")) == 9
+    assert listing("-e", "default")[0]["column"] == "L1_miss"
+    columns = [row["column"] for row in listing("-e", "default,cs")]
+    assert len(columns) == 9 and columns[:2] == ["instructions", "cpu_cycles"]
 
 
 def test_long_labels_stay_valid_and_distinct(listing):
@@ -122,6 +124,11 @@ def test_vendor_names(vendor_listing, name):
     assert row["column"] == name
     # Event 0x0e, unit mask 1, inverted, threshold 1. The kernel sets bits 16 to 22 itself.
     assert int(row["spec"].split("/")[1], 16) & ~0x7f0000 == 0x180010e
+
+
+def test_vendor_listing(vendor_listing):
+    names = [row["event"] for row in vendor_listing("vendor")]
+    assert "inst_retired.any_p" in names and len(names) == len(set(names))
 
 
 def test_vendor_near_miss(vendor_listing):
