@@ -19,6 +19,7 @@ import time
 import tty
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from . import host, initramfs
 from .guest import Guest
@@ -136,6 +137,23 @@ class Boot:
                 self.receive(key.data)
         return True
 
+    def starved(self) -> float:
+        """The longest that a thread of QEMU has waited for a CPU of the host, in seconds."""
+        waits = [0]
+        for path in Path(f"/proc/{self.qemu.pid}/task").glob("*/schedstat"):
+            with contextlib.suppress(OSError):
+                waits.append(int(path.read_text().split()[1]))
+        return max(waits) / 1e9
+
+    def pump_fairly(self, seconds: float) -> bool:
+        """As pump(), but time that a busy host withholds is given back."""
+        while seconds >= 1 and self.selector.get_map():
+            before = self.starved()
+            if self.pump(seconds):
+                return True
+            seconds = min(self.starved() - before, 0.95 * seconds)
+        return self.pump(min(seconds, 1))
+
     def show_hang(self) -> None:
         """Have SysRq log the busy CPUs and the blocked tasks."""
         before = len(self.outcome.console)
@@ -150,7 +168,7 @@ class Boot:
     def wait(self, seconds: float) -> Outcome:
         self.nmi_period = 0
         seconds *= self.slowdown
-        if not self.pump(seconds):
+        if not self.pump_fairly(seconds):
             if self.selector.get_map():
                 self.outcome.death = f"no end within {seconds:g} seconds"
                 self.show_hang()

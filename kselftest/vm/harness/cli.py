@@ -107,7 +107,8 @@ def prepare(row: Row, options: argparse.Namespace) -> tuple[Guest, list[str]]:
         host.install("linux-perf")
     if options.lttng:
         guest.files.update(lttng.guest_files(guest))
-        parts.append(lttng.providers(guest.kernel))
+        if not options.no_build:
+            parts.append(lttng.providers(guest.kernel))
     guest.files.update({f"kbench/{name}": data
                         for part in parts for name, data in part.files.items()})
     return guest, [name for part in parts for name in part.broken]
@@ -117,6 +118,8 @@ def test_row(row: Row, tests: list[suite.Test], options: argparse.Namespace,
              streamed: set[str]) -> Verdict:
     try:
         guest, broken = prepare(row, options)
+        if guest.host_root:
+            host.install("bpftrace")
         runner = suite.Runner(guest, options.timeout or TEST_SECONDS, streamed)
         if not options.tests or "module" in broken:
             runner.verdict.failures += [f"{name} does not build" for name in broken]
