@@ -84,12 +84,18 @@ slices() {
 	agree cpu_cycles cycles $((2 * slack)) $((2 * slack))
 }
 
+# perf would look at every module file for symbols, which takes minutes in a guest.
+bare_perf() {
+	unshare -m sh -c 'mount -t tmpfs none /lib/modules && exec perf "$@"' sh "$@"
+}
+
 testcase record "perf record takes samples, with their fields" perf tracing
 record() {
 	start events=page-faults
-	perf record -q -B -N --no-bpf-event -e kbench:sample --filter 'counter0 == 3' -o "$TMP/data" \
+	bare_perf record -q -B -N --no-bpf-event -o "$TMP/data" \
+		-e kbench:sample --filter 'counter0 == 3' \
 		-- sh -c 'echo unmasked n=4 >"$0"; echo unmasked n=5 faults=3 tag=70 >"$0"' "$WORK"
-	perf script -i "$TMP/data" -F trace >"$TMP/script"
+	bare_perf script -i "$TMP/data" -F trace:trace >"$TMP/script"
 	same "$(sed 's/.*site=\([a-z]*\) .*latency=\([0-9]*\) .*custom=\([0-9]*\).*/\1 \2 \3/' \
 		"$TMP/script")" "$(csv samples.csv '$custom >= 70 { print $site, $latency, $custom }')"
 }

@@ -24,7 +24,9 @@ rows_by_task() {
 	set_param slices=0
 	drain
 	each "$ROWS" '$site == "slice" && has("slice") && $custom == "" && $ops == 1'
-	each "$ROWS" '$context_switches == 1 && $page_faults != "" && $task_clock > 0'
+	each "$ROWS" '$page_faults != "" && $task_clock > 0'
+	# A CPU's first slice is cut by the setting, and not by a switch.
+	each "$ROWS" '$context_switches == 1' '$seq'
 	holds "$(total "$ROWS" 1 "\$pid == $JOB && \$comm == \"put\"") > 20"
 	faults=$(total "$ROWS" '$page_faults' "\$pid == $JOB")
 	holds "$faults >= 500 && $faults < 800"
@@ -73,7 +75,7 @@ filtered() {
 	set_param enable=0
 	count=$(total summary.csv '$n' '$metric == "latency"')
 	holds "$count >= 9"
-	each summary.csv '$min == 1 && $max == 1' '$metric == "context_switches" && $n'
+	each summary.csv '$sum >= $n - 1 && $max == 1' '$metric == "context_switches" && $n'
 	stats "recorded=$count" pending=0
 	holds "$(total stats.csv '$skipped') >= 9"
 }
