@@ -7,15 +7,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "fuzz.h"
 #include "report.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-
 static const char run_json[] =
-	"{'floors': [{'cpu': 0, 'kind': 'masked', 'latency': 9, 'instructions': 44},"
-	"            {'cpu': 1, 'kind': 'probe', 'latency': 300}],"
-	" 'machine': {'core_types': {'big': '0', 'little': '1-7'}},"
-	" 'sites': [{'site': 'lookup', 'module': 'demo', 'kind': 'masked'}],"
+	"{'floors': [{'cpu': 0, 'kind': 'masked', 'latency': 9, 'instructions': 44},\n"
+	"            {'cpu': 1, 'kind': 'probe', 'latency': 300}],\n"
+	" 'machine': {'core_types': {'big': '0', 'little': '1-7'}},\n"
+	" 'sites': [{'site': 'lookup', 'module': 'demo', 'kind': 'masked'}],\n"
 	" 'cases': [{'site': 'lookup', 'bytes': 'argument', 'sweep': true, 'cpus': 2}]}";
 
 static void check_group(const struct group *group)
@@ -56,13 +55,13 @@ static void read_with(const struct query *query, struct json_object *json, int f
 	dataset_free(&data);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct query plain, split = { { BY_CUSTOM, BY_COMM, BY_CPUS }, 3, .warmup = 1 };
 	struct json_object *json = json_tokener_parse(run_json);
 	int fd = memfd_create("input", 0);
 
-	if (!json || fd < 0 || write(fd, bytes, size) != (ssize_t)size)
+	if (!json || fd < 0 || write(fd, data, size) != (ssize_t)size)
 		abort();
 	read_with(&plain, json, fd);
 	read_with(&split, NULL, fd);

@@ -76,7 +76,12 @@ static void add_reading(struct comparison *row, const struct reading *reading)
 	row->readings[row->nr_readings++] = *reading;
 }
 
-static void take_run(struct compare *c, enum side side, struct placement place)
+static long double pick(const struct dist_stats *stats, enum compare_stat stat)
+{
+	return stat == STAT_MEDIAN ? stats->median : stat == STAT_MEAN ? stats->mean : stats->p99;
+}
+
+static void take_run(struct compare *c, struct placement place, enum side side)
 {
 	for (uint32_t i = 0; i < c->data.groups.nr; i++) {
 		const struct group *group = intern_value(&c->data.groups, i);
@@ -85,8 +90,7 @@ static void take_run(struct compare *c, enum side side, struct placement place)
 			struct comparison *row = find_row(&c->found[side],
 							  &(struct row_key){ *group->key, id });
 			const struct dist_stats stats = group_describe(group, id, NULL);
-			const long double values[] = { stats.median, stats.mean, stats.p99 };
-			const struct reading reading = { values[c->options->stat], place, side };
+			struct reading reading = { pick(&stats, c->options->stat), place, side };
 
 			if (!isnan(reading.value))
 				add_reading(row, &reading);
@@ -120,23 +124,22 @@ static void read_side(struct compare *c, enum side side)
 		if (!c->data.groups.nr)
 			dataset_note(&c->data, true, "%s has no samples to compare",
 				     input_name(input));
-		take_run(c, side, place);
+		take_run(c, place, side);
 	}
 }
 
 /* Returns how many sites the side has, counting no further than two. */
 static int survey_sites(const struct intern *found, struct site_use *use)
 {
-	const struct row_key *first = found->nr ? intern_key(found, 0) : NULL;
-	int nr = !!first;
+	int nr = found->nr > 0;
 
 	for (uint32_t i = 0; i < found->nr; i++) {
-		const struct group_key *key = intern_key(found, i);
+		const struct group_key *key = intern_key(found, i), *first = intern_key(found, 0);
 
 		use[key->site].shared |= use[key->site].seen && use[key->site].module != key->module;
 		use[key->site].module = key->module;
 		use[key->site].seen = true;
-		if (key->site != first->group.site || key->module != first->group.module)
+		if (key->site != first->site || key->module != first->module)
 			nr = 2;
 	}
 	return nr;
@@ -285,24 +288,32 @@ static char *needed(const struct compare *c, const struct comparison *row, size_
 			 c->design.by_boot ? "boots" : "runs", where);
 }
 
-static void note_row(struct compare *c, const struct comparison *row)
+static void note_too_few(struct compare *c, const struct comparison *row)
 {
-	const enum side lacking = row->n[OLD] ? NEW : OLD;
-	char *text = row->nr_strata ? needed(c, row, 1) : row_title(c, row);
+	char *more = needed(c, row, 1);
 
-	if (row->nr_strata && !ranktest_significant(row->test.least_p))
-		dataset_note(&c->data, false, "Too few for a verdict: at least %s are needed.%s", text,
-			     c->design.by_boot ?
-			     " Reboot and 'record --append', or take the risk with --unit run." : "");
-	else if (!row->nr_strata && is_chosen(c, row) && row->n[OLD] && row->n[NEW])
-		dataset_note(&c->data, true, "%s: no machine or boot has it on both sides", text);
-	else if (!row->nr_strata && is_chosen(c, row) && !(row->seen[OLD] && row->seen[NEW]))
-		dataset_note(&c->data, true, "%s is missing from the %s runs", text,
+	dataset_note(&c->data, false, "Too few for a verdict: at least %s are needed.", more);
+	if (c->design.by_boot)
+		dataset_note(&c->data, false,
+			     "Reboot and 'record --append', or take the risk with --unit run.");
+	free(more);
+}
+
+static void note_missing(struct compare *c, const struct comparison *row)
+{
+	char *title = row_title(c, row);
+
+	if (row->n[OLD] && row->n[NEW])
+		dataset_note(&c->data, true,
+			     "%s is on one side only in %zu machines or boots, which do not count",
+			     title, row->nr_one_sided);
+	else if (!row->seen[OLD] || !row->seen[NEW])
+		dataset_note(&c->data, true, "%s is missing from the %s runs", title,
 			     side_names[row->seen[OLD]]);
-	else if (!row->nr_strata && is_chosen(c, row))
-		dataset_note(&c->data, true, "%s: %s is empty in the %s runs", text,
-			     metric_name(c, row), side_names[lacking]);
-	free(text);
+	else
+		dataset_note(&c->data, true, "%s: %s is empty in the %s runs", title,
+			     metric_name(c, row), side_names[row->n[OLD] ? NEW : OLD]);
+	free(title);
 }
 
 static void add_notes(struct compare *c)
@@ -322,8 +333,14 @@ static void add_notes(struct compare *c)
 	if (c->data.approximate && c->options->stat != STAT_MEAN)
 		dataset_note(&c->data, false,
 			     "From summaries: percentiles are approximate, and a change under 3%% may not show.");
-	for (size_t i = 0; i < c->nr_rows; i++)
-		note_row(c, c->rows[i]);
+	for (size_t i = 0; i < c->nr_rows; i++) {
+		const struct comparison *row = c->rows[i];
+
+		if (row->nr_strata && !ranktest_significant(row->test.least_p))
+			note_too_few(c, row);
+		if (is_chosen(c, row) && (!row->nr_strata || row->nr_one_sided))
+			note_missing(c, row);
+	}
 }
 
 /* Says why @row cannot be judged among @nr_tests tests, or that it failed. Returns the status. */

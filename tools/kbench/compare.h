@@ -69,13 +69,13 @@ struct row_key {
 
 /* One group and metric. @n counts observations; @test is valid if there is a stratum. */
 struct comparison {
+	long double median[NR_SIDES];
 	const struct row_key *key;
 	struct reading *readings;
 	size_t nr_readings;
 	bool seen[NR_SIDES];
 	char *site;
-	size_t n[NR_SIDES], nr_strata;
-	long double median[NR_SIDES];
+	size_t n[NR_SIDES], nr_strata, nr_one_sided;
 	struct ranktest test;
 };
 

@@ -299,7 +299,8 @@ void comparison_judge(struct comparison *row)
 				pooled[row->n[side]++] = strata[i].value[side][j];
 		row->median[side] = ranktest_median(pooled, row->n[side]);
 	}
-	row->test = (struct ranktest){ NAN, 1, false, NAN, NAN, NAN };
+	row->nr_one_sided = nr - row->nr_strata;
+	row->test = (struct ranktest){ NAN, NAN, NAN, .p = NAN, .least_p = 1 };
 	if (row->nr_strata)
 		row->test = ranktest_run(strata, row->nr_strata);
 	free(strata);

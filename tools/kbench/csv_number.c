@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "csv.h"
+#include "util.h"
 
 static const char not_a_number[] = "is not a whole number";
 static const char too_big[] = "does not fit in 64 bits";
@@ -35,7 +36,7 @@ static const char *group_separator(const char *p, const char *end)
 		",", ".", " ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x99",
 	};
 
-	for (size_t i = 0; i < sizeof(known) / sizeof(known[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		size_t len = strlen(known[i]);
 
 		if ((size_t)(end - p) > len && !memcmp(p, known[i], len) &&
@@ -87,6 +88,6 @@ const char *csv_number(const char *text, size_t len, char delimiter, uint64_t *v
 	if (is_zero_fraction(p, end) && (!separator || *p != *separator))
 		return NULL;
 	if (memmem(p, end - p, "E+", 2) || memmem(p, end - p, "e+", 2))
-		return "was rounded to an exponent form; save numbers as plain digits";
+		return "is in exponent form, which drops digits; save numbers as plain digits";
 	return not_a_number;
 }

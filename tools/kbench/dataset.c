@@ -293,8 +293,7 @@ void group_key_cells(const struct dataset *data, const struct group_key *key, co
 
 static void apply_coarse(struct dist_stats *stats, const struct coarse *coarse)
 {
-	const uint64_t ranked = stats->n;
-	const long double sum = ranked ? stats->mean * ranked : 0;
+	const long double sum = stats->n ? stats->mean * stats->n : 0;
 
 	stats->n += coarse->n - coarse->bucket_n;
 	stats->mean = (sum - coarse->bucket_sum + coarse->sum) / stats->n;

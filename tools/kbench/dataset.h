@@ -49,8 +49,8 @@ struct metric {
 
 /* What summaries state exactly, and what their buckets put into the distribution instead. */
 struct coarse {
-	uint64_t n, bucket_n;
 	long double sum, bucket_sum, min, max;
+	uint64_t n, bucket_n;
 };
 
 struct ratio {
@@ -90,12 +90,12 @@ struct group {
 
 /* A row with a latency, as it is shown to dataset.observe. */
 struct observation {
+	long double latency;		/* per operation, less the floor */
 	const struct input *input;
 	const struct samples *samples;
 	const uint32_t *metric_ids;	/* of samples->metric */
 	struct group *group;
 	uint64_t ops;
-	long double latency;		/* per operation, less the floor */
 };
 
 /**

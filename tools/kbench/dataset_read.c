@@ -305,8 +305,8 @@ static void add_latency(struct loader *l, struct group *group, const struct floo
 	}
 	if (l->data->observe)
 		l->data->observe(&(struct observation){
-			l->input, &l->samples, l->metric_ids, group, ops,
 			((long double)latency - floor) / ops,
+			l->input, &l->samples, l->metric_ids, group, ops,
 		}, l->data->context);
 }
 

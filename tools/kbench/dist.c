@@ -162,9 +162,9 @@ static long double value_at(const struct dist_curve *curve, uint64_t rank)
 
 long double dist_quantile(const struct dist_curve *curve, unsigned int per_mille)
 {
+	long double below;
 	uint64_t last = curve->n - 1, part = last % 1000 * per_mille;
 	uint64_t rank = last / 1000 * per_mille + part / 1000;
-	long double below;
 
 	if (!curve->n)
 		return NAN;

@@ -30,8 +30,8 @@ struct dist_curve {
 
 /* What is undefined or unknown is NAN. */
 struct dist_stats {
-	uint64_t n;
 	long double min, median, mean, stddev, p90, p99, p999, max;
+	uint64_t n;
 };
 
 /* Adds @count samples of (@raw - @floor) / @ops. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
@@ -108,6 +109,8 @@ static int take_row(struct feed *feed)
 	const struct csv_cell *cpu = feed->samples.field[FIELD_CPU];
 	uint64_t gap = 0;
 
+	/* The reader returns a header before any row. */
+	assert(cpu);
 	if (cpu->len)
 		gap = sequence_gap(intern_get(&feed->sequences, &cpu->number, sizeof(cpu->number)),
 				   &feed->samples);

@@ -19,8 +19,8 @@ struct event_total {
 };
 
 struct series {
-	uint64_t buckets[NR_BOUNDS + 1], n;
 	long double sum_ns;
+	uint64_t buckets[NR_BOUNDS + 1], n;
 	struct event_total *events;
 	uint32_t nr_events;
 };

@@ -166,8 +166,8 @@ static long double percent(long double old, long double new, long double base)
 static void interval(struct stratum *strata, size_t nr_strata, const struct null *untied,
 		     struct ranktest *test)
 {
-	size_t nr = 0, low = 0, high = untied->top / 4;
 	long double *changes;
+	size_t nr = 0, low = 0, high = untied->top / 4;
 
 	if (!ranktest_significant(two_sided(untied, 0)))
 		return;
@@ -197,9 +197,9 @@ static void interval(struct stratum *strata, size_t nr_strata, const struct null
 
 struct ranktest ranktest_run(struct stratum *strata, size_t nr_strata)
 {
+	long double *changes = xcalloc(nr_strata, sizeof(*changes));
 	struct null tied = null_start(strata, nr_strata), untied = null_start(strata, nr_strata);
 	struct ranktest test = { .least_p = 2, .low = NAN, .high = NAN };
-	long double *changes = xcalloc(nr_strata, sizeof(*changes));
 	size_t statistic = 0;
 
 	for (struct stratum *s = strata; s < strata + nr_strata; s++) {

@@ -16,18 +16,18 @@ struct stratum {
 
 /**
  * struct ranktest - the outcome
- * @p: two-sided: twice the smaller tail
- * @least_p: the smallest @p that these numbers of observations allow
- * @higher: new ranks above old
  * @change: the median over the strata of the change of the median, in percent;
  *          infinite from zero to anything else
  * @low: the lower end of a 95% interval for @change; NAN if there is none
  * @high: its upper end
+ * @p: two-sided: twice the smaller tail
+ * @least_p: the smallest @p that these numbers of observations allow
+ * @higher: new ranks above old
  */
 struct ranktest {
+	long double change, low, high;
 	double p, least_p;
 	bool higher;
-	long double change, low, high;
 };
 
 /* Sorts the observations in place. */

@@ -80,8 +80,8 @@ static void print_bar(const struct histogram *h, int width, const char *label, u
 static char *bin_label(const struct histogram *h, const struct bin *bin)
 {
 	const long double size = bin->high - bin->low;
-	const int decimals = h->whole ? 0 : size ? (int)fmaxl(0, 1 - floorl(log10l(size))) : 2;
 	const long double last = bin->high - h->whole;
+	const int decimals = h->whole ? 0 : size ? (int)fmaxl(0, 1 - floorl(log10l(size))) : 2;
 
 	if (last == bin->low)
 		return xasprintf("%.*Lf", decimals, last);

@@ -245,7 +245,7 @@ static void write_dots(struct html *html, const struct chart *chart, const char 
 		const double ns = extent->offset + (double)(dot->timestamp - extent->first);
 
 		fprintf(html->out, "M%.1f %.1fh0", chart_x(chart, ns / NSEC_PER_MSEC),
-			chart_y(chart, dot->latency));
+			chart_y(chart, fmax(dot->latency, chart->y.low)));
 	}
 	fputs("\"/>\n", html->out);
 }
@@ -268,6 +268,12 @@ static void write_timeline(struct html *html, const struct report_group *g)
 	if (line->seen > NR_RANDOM)
 		xappend(&caption, "", ": %d at random, and in orange the %d slowest", NR_RANDOM,
 			NR_SLOW);
+	/* Less the floor, a sample can reach zero, where no logarithmic axis does. */
+	if (stats->min <= 0 && axis_around(1, (double)stats->max / fmax((double)stats->median, 1),
+					   NULL).base) {
+		chart.y = axis_around(1, (double)stats->max, chart.y.title);
+		xappend(&caption, "; ", "below 1 ns on the axis");
+	}
 	chart_begin(&chart, caption);
 	write_dots(html, &chart, "dots", line->random, MIN(line->seen, NR_RANDOM));
 	if (line->seen > NR_RANDOM)

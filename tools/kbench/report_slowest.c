@@ -17,11 +17,11 @@ struct slow_row {
 
 /* Rows gather up to twice the limit, and are then cut back to it. */
 struct slowest {
+	long double bar;
 	struct report *report;
 	struct slow_row *rows;
 	size_t nr, limit;
 	uint64_t seen;
-	long double bar;
 	bool has_field[NR_FIELDS], has_metric[MAX_METRICS];
 };
 

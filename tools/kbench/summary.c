@@ -72,7 +72,7 @@ static int parse_histogram(struct csv *csv, int column, struct summary_row *row)
 static int parse_row(struct csv *csv, const int *column, struct summary_row *row)
 {
 	uint64_t *numbers[] = { &row->cpu, &row->n, &row->sum, &row->min, &row->max };
-	char *texts[] = { row->site, row->module, row->metric };
+	char *const texts[] = { row->site, row->module, row->metric };
 
 	for (int i = SITE; i <= METRIC; i++) {
 		const struct csv_cell *cell = &csv->cell[column[i]];
@@ -105,13 +105,14 @@ int summary_read_rows(struct csv *csv, summary_fn fn, void *context)
 		if (result == CSV_HEADER) {
 			if (find_columns(csv, column))
 				break;
-		} else if (csv->unterminated_line && parse_row(csv, column, &row)) {
+		} else if (!parse_row(csv, column, &row)) {
+			fn(&row, context);
+		} else if (csv->unterminated_line) {
+			/* Cut off within the histogram, which is the last cell. */
 			csv->cut_line = csv->unterminated_line;
 			csv->unterminated_line = 0;
-		} else if (parse_row(csv, column, &row)) {
-			break;
 		} else {
-			fn(&row, context);
+			break;
 		}
 	}
 	free(row.buckets);

@@ -9,6 +9,7 @@ import subprocess
 import time
 import urllib.parse
 import urllib.request
+from typing import Iterator
 
 import pytest
 
@@ -16,7 +17,7 @@ TOP = pathlib.Path(__file__).resolve().parents[2]
 KBENCH = os.environ.get("KBENCH", str(TOP / "build/tools/kbench"))
 
 
-def export(folder, copies=1):
+def export(folder: pathlib.Path, copies: int = 1) -> None:
     """Ten samples in each copy. Two commands differ only in bytes that are not UTF-8."""
     rows = [b"0,%d,50,lookup,demo,7,sh" % (100 * i) for i in range(1, 7)]
     rows += [b'1,9,,lookup,demo,8,"a""b\\c"', b"1,9,,odd,demo,9,\xff", b"1,9,,odd,demo,9,\xfe",
@@ -29,14 +30,14 @@ def export(folder, copies=1):
                     "-o", "kbench.prom", "run.csv"], cwd=folder, check=True)
 
 
-def test_promtool_accepts_it(tmp_path):
+def test_promtool_accepts_it(tmp_path: pathlib.Path) -> None:
     export(tmp_path)
     with open(tmp_path / "kbench.prom") as metrics:
         subprocess.run(["promtool", "check", "metrics"], stdin=metrics, check=True)
 
 
 @contextlib.contextmanager
-def server(*command):
+def server(*command: str) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = "127.0.0.1:%d" % probe.getsockname()[1]
     with subprocess.Popen([*command, f"--web.listen-address={address}"]) as process:
@@ -46,13 +47,14 @@ def server(*command):
             process.kill()
 
 
-def query(address, expression):
+def query(address: str, expression: str) -> list[float]:
     url = f"http://{address}/api/v1/query?" + urllib.parse.urlencode({"query": expression})
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as reply:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(url, timeout=10) as reply:
         return [float(series["value"][1]) for series in json.load(reply)["data"]["result"]]
 
 
-def await_count(address, count):
+def await_count(address: str, count: int) -> None:
     deadline = time.monotonic() + 120
     while time.monotonic() < deadline:
         with contextlib.suppress(OSError):
@@ -62,14 +64,15 @@ def await_count(address, count):
     pytest.fail(f"Prometheus never saw {count} samples")
 
 
-def test_prometheus_answers_through_node_exporter(tmp_path):
+def test_prometheus_answers_through_node_exporter(tmp_path: pathlib.Path) -> None:
     export(tmp_path)
     with contextlib.ExitStack() as stack:
         node = stack.enter_context(server(
             "prometheus-node-exporter", "--collector.disable-defaults", "--collector.textfile",
             f"--collector.textfile.directory={tmp_path}"))
         (tmp_path / "config.yml").write_text(json.dumps({"scrape_configs": [
-            {"job_name": "node", "scrape_interval": "1s", "static_configs": [{"targets": [node]}]}]}))
+            {"job_name": "node", "scrape_interval": "1s",
+             "static_configs": [{"targets": [node]}]}]}))
         address = stack.enter_context(server("prometheus", f"--config.file={tmp_path}/config.yml",
                                              f"--storage.tsdb.path={tmp_path}/data"))
         await_count(address, 10)

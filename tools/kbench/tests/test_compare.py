@@ -88,7 +88,8 @@ def test_samples_are_not_observations(kbench, runs, compare):
     runs("old", [range(1000, 2001)])
     runs("new", [range(3000, 4001)])
     row, = compare()
-    assert [row[k] for k in ("n_old", "n_new", "ci_low", "verdict")] == ["1", "1", "", "too-few-runs"]
+    assert [row[k] for k in ("n_old", "n_new", "ci_low", "verdict")] == \
+        ["1", "1", "", "too-few-runs"]
     text = kbench("compare", "old", "new").stdout
     assert "+133.33" in text and "at least 4 runs on each side" in text
     assert compare("--stat", "p99")[0]["old"] == "1990"
@@ -115,7 +116,8 @@ def test_like_against_like(runs, compare):
 def test_like_against_like_when_boots_shift(runs, compare):
     rng = np.random.default_rng(6)
     for side, boot in itertools.product(("old", "new"), range(5)):
-        runs(side, rng.normal(10000, 300, 1000) + rng.normal(0, 50, (4, 1000)), boot=f"{side}{boot}")
+        level = rng.normal(10000, 300, 1000)
+        runs(side, level + rng.normal(0, 50, (4, 1000)), boot=f"{side}{boot}")
     rows = compare("--by", "custom")
     assert rows[0]["n_old"] == "5" and false_verdicts(rows) <= 0.05
     assert false_verdicts(compare("--by", "custom", "--unit", "run")) > 0.25
@@ -220,6 +222,14 @@ def test_machine_on_one_side_is_left_out(kbench, runs):
     runs("new", [900] * 9, host="y")
     result = kbench("compare", "--format=csv", "old", "new")
     assert table(result.stdout)[0]["new"] == "100" and "y has only new runs" in result.stderr
+
+
+def test_group_that_one_machine_lost_is_named(kbench, runs):
+    for host, new in ("x", [5, 5]), ("y", [5]):
+        runs("old", [[5, 5]], host=host)
+        runs("new", [new], host=host)
+    assert "custom=1 is on one side only in 1 machines" in \
+        kbench("compare", "--by=custom", "old", "new").stderr
 
 
 def test_two_sites_or_modules_of_one_recording(kbench, tmp_path):

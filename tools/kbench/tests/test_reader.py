@@ -83,7 +83,8 @@ def test_rows_across_buffers(read):
 
 
 def test_standard_input(kbench):
-    assert table(kbench("report", "--format=csv", "-", input="latency\n7\n").stdout)[0]["max"] == "7"
+    row, = table(kbench("report", "--format=csv", "-", input="latency\n7\n").stdout)
+    assert row["max"] == "7"
 
 
 @pytest.mark.parametrize("tail", ["4000,8,9", '4000,8,90,0,60,1,insert,"d', "\0" * 50])
@@ -115,7 +116,7 @@ def test_later_columns_are_not_events(read):
     ("cpu,latency\n0,1.5\n", "is not a whole number"),
     ("cpu;latency\n0;1.000\n", "decimal mark or a thousands separator"),
     ("cpu;latency\n0;1,234\n", "decimal mark or a thousands separator"),
-    ("latency\n1.23E+11\n", "was rounded"),
+    ("latency\n1.23E+11\n", "exponent form"),
     ("latency\n18446744073709551616\n", "a.csv:2:1: column latency: '18446744073709551616' does"),
     ("cpu,latency,a\n0,1\n0,1,2\n", "a.csv:2:3: the row ends before column a"),
     ("cpu,latency\n0,1,2\n", "a.csv:2:3: more cells"),

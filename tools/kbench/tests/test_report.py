@@ -90,7 +90,7 @@ def test_module_is_named_only_where_needed(report, tmp_path):
 
 
 def test_groups_sort_by_value_and_keep_empty_tags(report, tmp_path):
-    write(tmp_path / "a.csv", "latency,custom,pid", [(1, 10, 7), (1, 9, 7), (1, None, 7), (1, 0, 7)])
+    write(tmp_path / "a.csv", "latency,custom,pid", [(1, tag, 7) for tag in (10, 9, None, 0)])
     assert [(r["pid"], r["custom"]) for r in report("--by", "pid,custom", "a.csv")] == \
         [("7", ""), ("7", "0"), ("7", "9"), ("7", "10")]
 
@@ -201,7 +201,8 @@ def test_cases_throughput_and_sweeps(kbench, report, tmp_path):
           [(0, 110, tag, "zero", 1) for tag in (1, 2)], floors=[floor(10)],
           cases=[{"site": "copy", "bytes": "argument", "sweep": True},
                  {"site": "zero", "bytes": 4096}])
-    assert [(r["site"], r["custom"], r["GB_per_s"]) for r in report("--table=derived", "a.csv")] == \
+    rows = report("--table=derived", "a.csv")
+    assert [(r["site"], r["custom"], r["GB_per_s"]) for r in rows] == \
         [("copy", "64", "4"), ("copy", "256", "4"), ("zero", "", "40.96")]
     kbench("report", "--html", "a.html", "a.csv")
     assert re.findall(r"<circle.*<title>(.*)</title>", (tmp_path / "a.html").read_text()) == \
@@ -210,8 +211,8 @@ def test_cases_throughput_and_sweeps(kbench, report, tmp_path):
 
 def test_scaling(report, tmp_path):
     for cpus, ns in (1, 10), (2, 10), (4, 80):
-        write(tmp_path / f"d/{cpus}.csv", "cpu,latency,site", [(c, ns, "lock") for c in range(cpus)],
-              cases=[{"site": "lock", "cpus": cpus}])
+        write(tmp_path / f"d/{cpus}.csv", "cpu,latency,site",
+              [(cpu, ns, "lock") for cpu in range(cpus)], cases=[{"site": "lock", "cpus": cpus}])
     assert [[r[k] for k in ("cpus", "ops_per_s", "speedup", "efficiency_pct")]
             for r in report("--table", "scaling", "d")] == \
         [["1", "100000000", "1", "100"], ["2", "200000000", "2", "100"],
@@ -221,7 +222,8 @@ def test_scaling(report, tmp_path):
 def test_html_is_self_contained_and_keeps_text_as_text(kbench, tmp_path):
     name = "<img src='x'>&amp;"
     write(tmp_path / "a.csv", "timestamp,latency,site,<b>",
-          [(i, 10**6 if i == 4321 else 100, name, 1) for i in range(9000)], machine={"kernel": name})
+          [(i, 10**6 if i == 4321 else 100, name, 1) for i in range(9000)],
+          machine={"kernel": name})
     kbench("report", "--html", "a.html", "a.csv")
     page, tags, texts = (tmp_path / "a.html").read_text(), [], []
     parser = html.parser.HTMLParser()
