@@ -3,10 +3,12 @@
 #include <linux/debugfs.h>
 #include <linux/module.h>
 
+#include "cases.h"
 #include "clients.h"
 #include "clock.h"
 #include "config.h"
 #include "hotplug.h"
+#include "runner.h"
 #include "sites.h"
 #include "status.h"
 #include "stream.h"
@@ -24,6 +26,8 @@ static int __init create_files(void)
 		{ "sites.csv", &kbench_sites_fops },
 		{ "summary.csv", &kbench_summary_fops },
 		{ "floor.csv", &kbench_floor_fops },
+		{ "cases.csv", &kbench_cases_fops },
+		{ "runner.csv", &kbench_runner_fops },
 		{ "stream.csv", &kbench_stream_fops },
 		{ "samples.csv", &kbench_samples_fops },
 	};
@@ -77,6 +81,10 @@ static int __init kbench_init(void)
 	err = create_files();
 	if (err)
 		goto err_files;
+	/* Last, because it may start a run. */
+	err = kbench_cases_init();
+	if (err)
+		goto err_files;
 	return 0;
 
 err_files:
@@ -94,6 +102,7 @@ err_cpu:
 
 static void __exit kbench_exit(void)
 {
+	kbench_cases_exit();
 	remove_files();
 	kbench_clients_exit();
 	kbench_config_stop();

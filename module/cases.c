@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The list of benchmark cases, and cases.csv. Their sites are clients.c's, like any others. */
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+
+#include "cases.h"
+#include "csv.h"
+#include "percpu.h"
+#include "runner.h"
+#include "sites.h"
+
+LIST_HEAD(kbench_cases);
+
+bool kbench_case_arg(const struct kbench_case *def, unsigned int index, u64 *arg)
+{
+	const struct kbench_case_options *options = def->options;
+
+	if (!options->nr_args) {
+		*arg = 0;
+		return !index;
+	}
+	if (options->powers) {
+		if (index >= 64 || options->args[0] > options->args[1] >> index)
+			return false;
+		*arg = options->args[0] << index;
+		return true;
+	}
+	if (index >= options->nr_args)
+		return false;
+	*arg = options->args[index];
+	return true;
+}
+
+/* The compiler emits parameters in any order. */
+static bool comes_before(const struct kbench_site *a, const struct kbench_site *b)
+{
+	const int files = strcmp(a->file, b->file);
+
+	return files ? files < 0 : a->line < b->line;
+}
+
+static void add_case(struct list_head *list, struct kbench_case *def, struct module *module)
+{
+	const struct kbench_site_info *site = kbench_site_get(def->site.source.id);
+	struct kbench_case_info *info, *other;
+	struct list_head *after = list;
+
+	list_for_each_entry(other, list, node) {
+		if (other->def->site.source.id == def->site.source.id) {
+			pr_err("%s has two cases named %s; that of %s is left out\n", site->module,
+			       site->name, def->site.file);
+			return;
+		}
+		if (comes_before(&other->def->site, &def->site))
+			after = &other->node;
+	}
+	info = kzalloc(sizeof(*info), GFP_KERNEL);
+	if (!info) {
+		pr_err("no memory for case %s of %s\n", site->name, site->module);
+		return;
+	}
+	info->def = def;
+	info->module = module;
+	list_add(&info->node, after);
+}
+
+static void __maybe_unused add_cases(struct module *module, const struct kernel_param *kp,
+				     size_t nr)
+{
+	LIST_HEAD(found);
+
+	mutex_lock(&kbench_lock);
+	for (; nr; nr--, kp++) {
+		struct kbench_site *site = kp->arg;
+
+		if (kp->ops == &kbench_site_ops && site->kind == KBENCH_KIND_CASE)
+			add_case(&found, container_of(site, struct kbench_case, site), module);
+	}
+	if (!list_empty(&found)) {
+		list_splice_tail(&found, &kbench_cases);
+		kbench_runner_cases_added();
+	}
+	mutex_unlock(&kbench_lock);
+}
+
+static void remove_cases(const struct module *module)
+{
+	struct kbench_case_info *info, *next;
+
+	kbench_runner_let_go(module);
+	mutex_lock(&kbench_lock);
+	list_for_each_entry_safe(info, next, &kbench_cases, node) {
+		if (info->module == module) {
+			list_del(&info->node);
+			kfree(info);
+		}
+	}
+	mutex_unlock(&kbench_lock);
+}
+
+#ifdef CONFIG_MODULES
+static int module_changed(struct notifier_block *block, unsigned long state, void *data)
+{
+	struct module *module = data;
+
+	/* Not before it is live: a case may rely on what the module's init sets up. */
+	if (state == MODULE_STATE_LIVE)
+		add_cases(module, module->kp, module->num_kp);
+	else if (state == MODULE_STATE_GOING)
+		remove_cases(module);
+	return NOTIFY_OK;
+}
+#else
+#define module_changed NULL
+#endif
+
+static struct notifier_block module_notifier = { .notifier_call = module_changed };
+
+int __init kbench_cases_init(void)
+{
+	const int err = register_module_notifier(&module_notifier);
+
+	if (err)
+		return err;
+	kbench_runner_init();
+#ifndef MODULE
+	add_cases(NULL, __start___param, __stop___param - __start___param);
+#endif
+	return 0;
+}
+
+void kbench_cases_exit(void)
+{
+	unregister_module_notifier(&module_notifier);
+	kbench_runner_exit();
+	remove_cases(NULL);
+}
+
+void kbench_cases_put(struct seq_file *m, const char *text)
+{
+	const size_t len = strlen(text);
+	char *to;
+
+	if (seq_get_buf(m, &to) > len * KBENCH_CSV_EXPANSION + 1)
+		seq_commit(m, kbench_csv_text(to, text, len) - to);
+	else
+		seq_commit(m, -1);
+}
+
+static void show_case(struct seq_file *m, const struct kbench_case_info *info)
+{
+	static const char *const outcomes[] = {
+		[KBENCH_CASE_IDLE] = "idle",
+		[KBENCH_CASE_QUEUED] = "queued",
+		[KBENCH_CASE_DONE] = "done",
+		[KBENCH_CASE_SKIPPED] = "skipped",
+		[KBENCH_CASE_FAILED] = "failed",
+		[KBENCH_CASE_STOPPED] = "stopped",
+	};
+	const struct kbench_case *def = info->def;
+	const struct kbench_case_options *options = def->options;
+	const struct kbench_site_info *site = kbench_site_get(def->site.source.id);
+	unsigned int i;
+	u64 arg;
+
+	seq_write(m, site->cells, site->cells_len);
+	seq_printf(m, "%s,%u,", options->unmasked ? "unmasked" : "masked", def->site.source.ops);
+	for (i = 0; options->nr_args && kbench_case_arg(def, i, &arg); i++)
+		seq_printf(m, "%s%llu", i ? "|" : "", arg);
+	seq_putc(m, ',');
+	if (options->bytes == BENCH_BYTES_ARG)
+		seq_puts(m, "argument");
+	else if (options->bytes)
+		seq_printf(m, "%llu", options->bytes);
+	seq_printf(m, ",%d,%d,%s,", options->cold, options->contended, outcomes[info->outcome]);
+	kbench_cases_put(m, info->why.text);
+	seq_printf(m, "%llu\n", info->samples);
+}
+
+static int cases_show(struct seq_file *m, void *unused)
+{
+	const struct kbench_case_info *info;
+
+	seq_puts(m, "site,module,kind,ops,arguments,bytes,cold,contended,state,message,samples\n");
+	mutex_lock(&kbench_lock);
+	list_for_each_entry(info, &kbench_cases, node)
+		show_case(m, info);
+	mutex_unlock(&kbench_lock);
+	return 0;
+}
+
+static int cases_open(struct inode *inode, struct file *file)
+{
+	return single_open(file, cases_show, NULL);
+}
+
+const struct file_operations kbench_cases_fops = {
+	.owner = THIS_MODULE,
+	.open = cases_open,
+	.read = seq_read,
+	.llseek = seq_lseek,
+	.release = single_release,
+};

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KBENCH_CASES_H
+#define KBENCH_CASES_H
+
+#include <kbench/case.h>
+#include <linux/fs.h>
+
+#include "text.h"
+
+/* What became of a case in the latest run. */
+enum kbench_outcome {
+	KBENCH_CASE_IDLE,
+	KBENCH_CASE_QUEUED,
+	KBENCH_CASE_DONE,
+	KBENCH_CASE_SKIPPED,
+	KBENCH_CASE_FAILED,
+	KBENCH_CASE_STOPPED,
+};
+
+/* It is listed from the end of its module's init until the module goes. */
+struct kbench_case_info {
+	struct list_head node;
+	struct kbench_case *def;
+	struct module *module;
+
+	/* Under kbench_lock. While a run is under way, only the runner writes them. */
+	enum kbench_outcome outcome;
+	u64 samples;
+	struct kbench_why why;
+};
+
+/* Under kbench_lock: modules in the order of loading, cases in that of their lines. */
+extern struct list_head kbench_cases;
+
+/* Returns false past the last. A case without a sweep has the one argument 0. */
+bool kbench_case_arg(const struct kbench_case *def, unsigned int index, u64 *arg);
+
+/* A CSV cell and its comma. */
+void kbench_cases_put(struct seq_file *m, const char *text);
+
+extern const struct file_operations kbench_cases_fops;
+
+int kbench_cases_init(void);
+void kbench_cases_exit(void);
+
+#endif /* KBENCH_CASES_H */

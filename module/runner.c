@@ -1,0 +1,458 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The run parameter, and runner.csv.
+ *
+ * Writing the parameter only makes a plan, a list of turns. A work item then
+ * takes them one by one, in a new random order each round, so that drift falls
+ * on all cases alike. It holds kbench_lock only between turns.
+ *
+ * A plan holds a reference on the modules of its cases: a module's exit
+ * function runs before any notifier could stop the threads.
+ */
+#include <linux/cpu.h>
+#include <linux/mm.h>
+#include <linux/random.h>
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include <linux/workqueue.h>
+
+#include "config.h"
+#include "percpu.h"
+#include "runner.h"
+#include "sites.h"
+#include "turn.h"
+
+struct planned {
+	struct kbench_case_info *info;
+	u64 arg;
+	bool skipped;
+};
+
+enum state { IDLE, ARMED, RUNNING, DONE, STOPPED };
+
+/* Under kbench_lock. While the state is RUNNING, the request and the plan are the work's. */
+static struct {
+	bool ready;
+	enum state state;
+	struct kbench_request request;
+	struct kbench_stage stage;
+	struct planned *plan;
+	unsigned int nr;
+	u64 turns, turns_done;
+	struct planned present;
+	struct kbench_why why;
+} runner;
+
+static const struct kbench_site_info *site_of(const struct kbench_case_info *info)
+{
+	return kbench_site_get(info->def->site.source.id);
+}
+
+static void shuffle_plan(void)
+{
+	unsigned int i;
+
+	for (i = runner.nr; i > 1; i--) {
+		const unsigned int other = reciprocal_scale(get_random_u32(), i);
+
+		swap(runner.plan[i - 1], runner.plan[other]);
+	}
+}
+
+static void note_result(struct planned *turn, const struct kbench_turn_result *result)
+{
+	struct kbench_case_info *info = turn->info;
+
+	info->samples += result->samples;
+	if (result->outcome == KBENCH_CASE_DONE)
+		return;
+	if (info->def->options->nr_args && result->outcome != KBENCH_CASE_STOPPED)
+		snprintf(info->why.text, sizeof(info->why.text), "with %llu: %.220s", turn->arg,
+			 result->why.text);
+	else
+		info->why = result->why;
+
+	if (result->outcome == KBENCH_CASE_SKIPPED)
+		turn->skipped = true;
+	else
+		info->outcome = result->outcome;
+	if (result->outcome == KBENCH_CASE_FAILED)
+		pr_err("run: %s of %s failed: %s\n", site_of(info)->name, site_of(info)->module,
+		       info->why.text);
+	if (result->outcome == KBENCH_CASE_STOPPED)
+		runner.why = result->why;
+}
+
+/* Returns false to end the run. */
+static bool take_turn(struct planned *turn)
+{
+	struct kbench_turn_result result;
+
+	if (runner.stage.stop) {
+		strscpy(runner.why.text, "interrupted", sizeof(runner.why.text));
+		return false;
+	}
+	if (turn->info->outcome != KBENCH_CASE_QUEUED || turn->skipped)
+		return true;
+	runner.present = *turn;
+	mutex_unlock(&kbench_lock);
+	kbench_turn_take(&runner.stage, turn->info->def, turn->arg, &result);
+	mutex_lock(&kbench_lock);
+	runner.present.info = NULL;
+	note_result(turn, &result);
+	return !result.ends_run;
+}
+
+static bool take_turns(void)
+{
+	for (; runner.turns_done < runner.turns; runner.turns_done++) {
+		const unsigned int i = runner.turns_done % runner.nr;
+
+		if (!i)
+			shuffle_plan();
+		if (!take_turn(&runner.plan[i]))
+			return false;
+		cond_resched();
+	}
+	return true;
+}
+
+static bool any_cold(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < runner.nr; i++)
+		if (kbench_turn_is_cold(&runner.request, runner.plan[i].info->def))
+			return true;
+	return false;
+}
+
+static bool allocate_evict(void)
+{
+	const u64 size = runner.request.evict;
+
+	if (size <= kbench_config_memory_allowed()) {
+		mutex_unlock(&kbench_lock);
+		runner.stage.evict = vzalloc(size);
+		mutex_lock(&kbench_lock);
+	}
+	return runner.stage.evict ||
+	       kbench_refuse(&runner.why, false, "no memory for the %llu bytes of evict", size);
+}
+
+static void drop_plan(void)
+{
+	while (runner.nr)
+		module_put(runner.plan[--runner.nr].info->module);
+	kvfree(runner.plan);
+	runner.plan = NULL;
+}
+
+static void run_plan(struct work_struct *work)
+{
+	struct kbench_case_info *info;
+	bool whole;
+
+	mutex_lock(&kbench_lock);
+	whole = (!any_cold() || allocate_evict()) && take_turns();
+	list_for_each_entry(info, &kbench_cases, node) {
+		if (info->outcome != KBENCH_CASE_QUEUED)
+			continue;
+		if (!whole)
+			info->outcome = KBENCH_CASE_STOPPED;
+		else if (info->why.text[0] && !info->samples)
+			info->outcome = KBENCH_CASE_SKIPPED;
+		else
+			info->outcome = KBENCH_CASE_DONE;
+	}
+	runner.state = runner.why.text[0] ? STOPPED : DONE;
+	if (runner.state == STOPPED && !runner.stage.stop)
+		pr_warn("run: stopped: %s\n", runner.why.text);
+	vfree(runner.stage.evict);
+	drop_plan();
+	mutex_unlock(&kbench_lock);
+}
+
+static DECLARE_WORK(run_work, run_plan);
+
+static bool is_named(const struct kbench_request *request, const struct kbench_case_info *info)
+{
+	return kbench_site_matches(info->def->site.source.id, &request->cases);
+}
+
+/* Returns how many turns the case has in a round, and stores them if there is a @plan. */
+static unsigned int list_turns(const struct kbench_request *request, struct kbench_case_info *info,
+			       struct planned *plan)
+{
+	unsigned int i, nr = 0;
+	u64 arg;
+
+	if (!is_named(request, info) || !kbench_site_is_on(info->def->site.source.id))
+		return 0;
+	for (i = 0; kbench_case_arg(info->def, i, &arg); i++) {
+		if (info->def->options->nr_args &&
+		    (arg < request->min_arg || arg > request->max_arg))
+			continue;
+		if (plan)
+			plan[nr] = (struct planned){ info, arg };
+		nr++;
+	}
+	return nr;
+}
+
+/* Returns the number of turns in a round, or an errno. */
+static int count_turns(const struct kbench_request *request, struct kbench_why *why)
+{
+	struct kbench_case_info *info;
+	bool named = false, on = false;
+	int nr = 0;
+
+	list_for_each_entry(info, &kbench_cases, node) {
+		const unsigned int turns = list_turns(request, info, NULL);
+
+		if (turns && kbench_settings.summary && kbench_turn_needs_rows(info->def))
+			return kbench_refuse(why, -EINVAL,
+					     "mode=summary would lose the batch size or the argument of %.64s; write samples to mode",
+					     site_of(info)->name);
+		named |= is_named(request, info);
+		on |= is_named(request, info) && kbench_site_is_on(info->def->site.source.id);
+		nr += turns;
+	}
+	if (!named)
+		return kbench_refuse(why, -ENODEV, "no case matches %.64s; cases.csv lists them",
+				     request->cases.text);
+	if (!on)
+		return kbench_refuse(why, -EINVAL, "the cases are off; see enable and sites");
+	return nr ?: kbench_refuse(why, -EINVAL, "no argument is between min_arg and max_arg");
+}
+
+static int choose_cpus(unsigned int threads, struct cpumask *cpus, struct kbench_why *why)
+{
+	unsigned int cpu, nr;
+
+	cpumask_and(cpus, &kbench_settings.cpus, cpu_online_mask);
+	nr = cpumask_weight(cpus);
+	if (nr < threads)
+		return kbench_refuse(why, -EINVAL, "threads=%u, but cpus has %u online", threads, nr);
+	/* It has most of the housekeeping. */
+	if (nr > threads)
+		cpumask_clear_cpu(0, cpus);
+	for_each_cpu(cpu, cpus) {
+		if (threads)
+			threads--;
+		else
+			cpumask_clear_cpu(cpu, cpus);
+	}
+	return 0;
+}
+
+static int make_plan(const struct kbench_request *request, struct kbench_why *why)
+{
+	const int nr = count_turns(request, why);
+	struct kbench_case_info *info;
+	unsigned int listed = 0;
+
+	if (nr < 0)
+		return nr;
+	runner.plan = kvcalloc(nr, sizeof(*runner.plan), GFP_KERNEL);
+	if (!runner.plan)
+		return kbench_refuse(why, -ENOMEM, "no memory");
+	list_for_each_entry(info, &kbench_cases, node)
+		listed += list_turns(request, info, runner.plan + listed);
+	for (; runner.nr < listed; runner.nr++) {
+		info = runner.plan[runner.nr].info;
+		if (!try_module_get(info->module)) {
+			drop_plan();
+			return kbench_refuse(why, -ENODEV, "%s is being unloaded",
+					     site_of(info)->module);
+		}
+	}
+	return 0;
+}
+
+static int start(const struct kbench_request *request, struct kbench_why *why)
+{
+	static struct cpumask cpus;
+	struct kbench_case_info *info;
+	unsigned int i;
+	int err;
+
+	err = choose_cpus(request->threads, &cpus, why) ?: make_plan(request, why);
+	if (err)
+		return err;
+
+	list_for_each_entry(info, &kbench_cases, node) {
+		info->outcome = KBENCH_CASE_IDLE;
+		info->samples = 0;
+		info->why.text[0] = '\0';
+	}
+	for (i = 0; i < runner.nr; i++)
+		runner.plan[i].info->outcome = KBENCH_CASE_QUEUED;
+	memmove(&runner.request, request, sizeof(*request));
+	memset(&runner.stage, 0, sizeof(runner.stage));
+	runner.stage.request = &runner.request;
+	cpumask_copy(&runner.stage.cpus, &cpus);
+	runner.turns = runner.nr * request->rounds;
+	runner.turns_done = 0;
+	runner.why.text[0] = '\0';
+	runner.state = RUNNING;
+	queue_work(system_long_wq, &run_work);
+	return 0;
+}
+
+void kbench_runner_cases_added(void)
+{
+	struct kbench_why why;
+
+	lockdep_assert_held(&kbench_lock);
+	if (runner.state != ARMED || count_turns(&runner.request, &why) == -ENODEV ||
+	    !start(&runner.request, &why))
+		return;
+	pr_err("run: %s\n", why.text);
+	runner.why = why;
+	runner.state = STOPPED;
+}
+
+static bool is_planned(const struct module *module)
+{
+	unsigned int i;
+
+	for (i = 0; i < runner.nr; i++)
+		if (runner.plan[i].info->module == module)
+			return true;
+	return false;
+}
+
+/* Only a forced rmmod finds its module in the plan. */
+void kbench_runner_let_go(const struct module *module)
+{
+	mutex_lock(&kbench_lock);
+	while (is_planned(module)) {
+		WRITE_ONCE(runner.stage.stop, true);
+		mutex_unlock(&kbench_lock);
+		schedule_timeout_idle(1);
+		mutex_lock(&kbench_lock);
+	}
+	mutex_unlock(&kbench_lock);
+}
+
+static int take_request(struct kbench_text text, struct kbench_why *why)
+{
+	static struct kbench_request request;
+	int err;
+
+	if (!text.len) {
+		if (runner.state == RUNNING)
+			WRITE_ONCE(runner.stage.stop, true);
+		else if (runner.state == ARMED)
+			runner.state = IDLE;
+		return 0;
+	}
+	err = kbench_request_parse(text, &request, why);
+	if (err)
+		return err;
+	if (runner.state == RUNNING) {
+		if (!runner.stage.stop && !strcmp(request.text, runner.request.text))
+			return 0;
+		return kbench_refuse(why, -EBUSY,
+				     "a run is under way; write an empty line to stop it, and see runner.csv");
+	}
+	if (runner.ready)
+		return start(&request, why);
+	/* Given at load or at boot, it waits for its cases. */
+	memcpy(&runner.request, &request, sizeof(request));
+	runner.state = ARMED;
+	return 0;
+}
+
+static int set_run(const char *text, const struct kernel_param *kp)
+{
+	struct kbench_why why;
+	int err;
+
+	mutex_lock(&kbench_lock);
+	err = take_request(kbench_text_of(text), &why);
+	mutex_unlock(&kbench_lock);
+	if (err)
+		pr_err("run: %s\n", why.text);
+	return err;
+}
+
+static int get_run(char *buf, const struct kernel_param *kp)
+{
+	int len;
+
+	mutex_lock(&kbench_lock);
+	len = scnprintf(buf, PAGE_SIZE, "%s\n",
+			runner.state == ARMED || runner.state == RUNNING ? runner.request.text : "");
+	mutex_unlock(&kbench_lock);
+	return len;
+}
+
+static const struct kernel_param_ops run_ops = { .set = set_run, .get = get_run };
+module_param_cb(run, &run_ops, NULL, 0644);
+MODULE_PARM_DESC(run, "Run benchmark cases: globs [MODULE:]NAME, then OPTION=N...; empty stops them");
+
+static const char *state_name(void)
+{
+	static const char *const names[] = {
+		[IDLE] = "idle", [ARMED] = "armed", [RUNNING] = "running", [DONE] = "done",
+		[STOPPED] = "stopped",
+	};
+
+	if (runner.state == RUNNING && runner.stage.stop)
+		return "stopping";
+	return atomic_read(&runner.stage.waiting) ? "waiting" : names[runner.state];
+}
+
+static int runner_show(struct seq_file *m, void *unused)
+{
+	const struct kbench_case_info *info;
+
+	seq_puts(m, "state,message,site,module,argument,turns_done,turns\n");
+	mutex_lock(&kbench_lock);
+	info = runner.present.info;
+	seq_printf(m, "%s,", state_name());
+	kbench_cases_put(m, runner.why.text);
+	kbench_cases_put(m, info ? site_of(info)->name : "");
+	kbench_cases_put(m, info ? site_of(info)->module : "");
+	if (info && info->def->options->nr_args)
+		seq_printf(m, "%llu", runner.present.arg);
+	seq_printf(m, ",%llu,%llu\n", runner.turns_done, runner.turns);
+	mutex_unlock(&kbench_lock);
+	return 0;
+}
+
+static int runner_open(struct inode *inode, struct file *file)
+{
+	return single_open(file, runner_show, NULL);
+}
+
+const struct file_operations kbench_runner_fops = {
+	.owner = THIS_MODULE,
+	.open = runner_open,
+	.read = seq_read,
+	.llseek = seq_lseek,
+	.release = single_release,
+};
+
+static void set_ready(bool ready)
+{
+	mutex_lock(&kbench_lock);
+	runner.ready = ready;
+	WRITE_ONCE(runner.stage.stop, !ready);
+	mutex_unlock(&kbench_lock);
+}
+
+void __init kbench_runner_init(void)
+{
+	set_ready(true);
+}
+
+void kbench_runner_exit(void)
+{
+	set_ready(false);
+	/* The work outlasts its last module_put(). */
+	flush_work(&run_work);
+}
