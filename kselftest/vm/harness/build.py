@@ -53,7 +53,9 @@ def make(*words: object, env: dict[str, str] | None = None) -> tuple[bool, str]:
     # The variables of a make that runs the harness are not meant for these builds.
     ok, output = host.attempt("make", "-s", "-k", f"-j{host.JOBS}", *words,
                               env={"MAKEFLAGS": "", "LLVM": "", **(env or {})})
-    output = re.sub(r"(?m)^Skipping BTF generation.*\n", "", output)
+    # We build no BTF, so pahole does not matter.
+    output = re.sub(r"(?m)^(Skipping BTF generation|warning: pahole version.*\n.*\n).*\n", "",
+                    output)
     # -Werror does not reach objtool, modpost or the linker.
     return ok and not (WERROR and re.search("warning:", output, re.I)), output
 

@@ -27,12 +27,14 @@ def make(folder: Path) -> None:
     shutil.rmtree(work)
 
 
-def key() -> str:
+def program() -> Path:
+    """Each version has its own folder, so that checkouts can share the cache."""
     files = sorted((host.VM / "x86-pmu").iterdir())
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    version = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+    return host.cached(f"qemu-pmu-{version}", make) / PROGRAM
 
 
 def command() -> list[str]:
-    program = os.environ.get("KBENCH_QEMU_PMU") or host.cached("qemu-pmu", make, key()) / PROGRAM
     # The firmware is that of the host's QEMU.
-    return [str(program), "-L", "/usr/share/qemu", "-L", "/usr/share/seabios"]
+    return [os.environ.get("KBENCH_QEMU_PMU") or str(program()),
+            "-L", "/usr/share/qemu", "-L", "/usr/share/seabios"]
