@@ -122,9 +122,9 @@ def unpack_debian(spec: DebianKernel, arch: Arch, root: Path, compiler: Path | N
     makefile.write_text(makefile.read_text().replace("/usr/src/", f"{root}/usr/src/"))
     # With this, kbuild would insist on pahole, to give each module BTF.
     (kdir / "vmlinux").unlink(missing_ok=True)
-    for link in ("build", "source"):
+    for link, target in (("build", kdir), ("source", next(kdir.parent.glob("*-common*")))):
         (modules / link).unlink(missing_ok=True)
-    (modules / "build").symlink_to(kdir)
+        (modules / link).symlink_to(target)
     if compiler:
         relocate(next((root / "usr/lib").glob("linux-kbuild-*")), compiler)
     host.run("depmod", "-b", root, modules.name)
