@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[3]
@@ -14,7 +15,7 @@ from harness import archive, host, kernels, matrix  # noqa: E402
 SUDO = ["sudo"] if os.geteuid() else []
 VERSION = (TOP / "VERSION").read_text().strip()
 # DKMS, what a kernel's headers bring with them, and the command's libraries.
-PACKAGES = "dkms,gcc,libelf-dev,libssl-dev,libjson-c5,libpfm4,libsmartcols1,xz-utils"
+PACKAGES = "dkms,gcc,gcc-12,libelf-dev,libjson-c5,libpfm4,libsmartcols1,openssl,xz-utils"
 PATH = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -47,13 +48,11 @@ def pristine(suite):
 class Root:
     """A fresh copy of a release's root. Its kernels are the harness's, so that guests match."""
 
-    def __init__(self, suite, row):
-        self.row = row
-        self.kernel = kernel_of(row)
-        self.release = self.kernel.release
-        self.modules = f"/lib/modules/{self.release}"
-        self.path = host.CACHE / f"packaging/{suite}-{os.getpid()}"
-        host.run(*SUDO, "cp", "-a", "--reflink=auto", pristine(suite), self.path)
+    def __init__(self, suite):
+        self.suite = suite
+        original = pristine(suite)
+        self.path = Path(tempfile.mkdtemp(prefix=f"{suite}-", dir=host.CACHE / "packaging"))
+        host.run(*SUDO, "cp", "-aT", "--reflink=auto", original, self.path)
         host.run(*SUDO, "mkdir", "-p", f"{self.path}{host.CACHE}")
 
     def discard(self):
@@ -81,8 +80,12 @@ class Root:
     def put(self, source, name):
         host.run(*SUDO, "cp", "-r", source, f"{self.path}{name}")
 
-    def add_kernel(self):
-        """Do what the packages of a kernel and its headers do, less the initramfs."""
+    def add_kernel(self, row):
+        """Do what a kernel's packages do, less the initramfs, and make it the one to boot."""
+        self.row = row
+        self.kernel = kernel_of(row)
+        self.release = self.kernel.release
+        self.modules = f"/lib/modules/{self.release}"
         real = self.kernel.root / "lib/modules" / self.release
         return self.run(f"""
             mkdir -p {self.modules}
@@ -91,8 +94,8 @@ class Root:
             depmod {self.release}
             run-parts --exit-on-error --arg={self.release} /etc/kernel/postinst.d""")
 
-    def remove_kernel(self):
-        self.run(f"run-parts --exit-on-error --arg={self.release} /etc/kernel/prerm.d")
+    def remove_kernel(self, release):
+        self.run(f"run-parts --exit-on-error --arg={release} /etc/kernel/prerm.d")
 
     def traces(self):
         """Every file that has kbench in its name, outside the test's own folders."""

@@ -12,9 +12,9 @@ EXAMPLE = TOP / "docs/examples/client"
 
 @pytest.fixture(scope="module")
 def root(request, release):
-    root = Root("bookworm", "x86")
+    root = Root("bookworm")
     request.addfinalizer(root.discard)
-    root.add_kernel()
+    root.add_kernel("x86")
     root.put(release, "/srv/checkout")
     root.run(f"make -j{host.JOBS} -C /srv/checkout modules KDIR={root.modules}/build")
     return root

@@ -2,22 +2,22 @@
 """A module's life under DKMS. Compiling is slow, so each root's tests continue one another."""
 
 import pytest
-from roots import VERSION, Root, host
+from roots import VERSION, Root, host, kernel_of
 
 CLIENT = "make -C /root/client KDIR={}/build clean modules"
+# The rows of the kernel that is there at first, and of the one that comes later.
+KERNELS = {"bookworm": ("x86", "6.12-x86"), "trixie": ("6.12-x86", "7.3-x86")}
 
 
-@pytest.fixture(scope="module", params=[("bookworm", "x86"), ("trixie", "7.3-x86")],
-                ids=lambda param: param[0])
+@pytest.fixture(scope="module", params=KERNELS)
 def root(request, release, tmp_path_factory):
     """Debian 12 installs with "make dkms-install", trixie with DKMS's own steps on a clone."""
-    suite, row = request.param
-    root = Root(suite, row)
+    root = Root(request.param)
     request.addfinalizer(root.discard)
     root.put(release / "docs/examples/client", "/root/client")
-    root.add_kernel()
+    root.add_kernel(KERNELS[root.suite][0])
     root.before = root.traces()
-    if suite == "bookworm":
+    if root.suite == "bookworm":
         root.put(release, "/root/checkout")
         root.run(f"make -C /root/checkout dkms-install KVER={root.release}")
     else:
@@ -43,11 +43,11 @@ def test_installs_for_a_kernel_that_is_not_running(root):
     assert root.run("uname -r").strip() != root.release
     assert installed(root) == ["kbench"]
     assert root.run(f"modinfo -k {root.release} -F version kbench").strip() == VERSION
+    assert "DKMS" in root.run(f"modinfo -k {root.release} -F signer kbench")
 
 
-def test_installs_every_module(root, release):
-    names = ["kbench"] + (["kbench_suite"] if (release / "module/suite").exists() else [])
-    for name in names:
+def test_installs_every_module(root):
+    for name in ("kbench", "kbench_suite"):
         assert "/updates/dkms/" in root.run(f"modinfo -k {root.release} -n {name}")
 
 
@@ -77,12 +77,15 @@ def test_removing_another_version_leaves_them(root):
 
 
 def test_a_new_kernel_gets_kbench_and_then_its_client(root):
-    root.run(CLIENT.format(root.modules).replace(" modules", "") + "; dkms add /root/client")
-    root.remove_kernel()
-    assert installed(root) == []
-    root.refused(f"ls -d {root.modules}/kbench")
-    root.add_kernel()
+    root.run(f"make -C /root/client KDIR={root.modules}/build clean; dkms add /root/client")
+    root.add_kernel(KERNELS[root.suite][1])
     assert installed(root) == ["kbench", "kbench-client"]
+
+
+def test_the_old_kernel_takes_only_its_own_files_along(root):
+    old = kernel_of(KERNELS[root.suite][0]).release
+    root.remove_kernel(old)
+    assert root.run("find /lib/modules -name kbench").split() == [f"{root.modules}/kbench"]
 
 
 def test_modprobe_loads_it_with_its_options(root):

@@ -18,9 +18,9 @@ def packages(release, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def root(request, packages):
-    root = Root(host.codename(), "x86" if host.codename() == "bookworm" else "7.3-x86")
+    root = Root(host.codename())
     request.addfinalizer(root.discard)
-    root.add_kernel()
+    root.add_kernel("x86")
     root.before = root.traces()
     root.put(packages, "/root/dist")
     root.run("dpkg --path-include='/usr/share/doc/kbench*' -i /root/dist/kbench{,-dkms}_*.deb")
@@ -67,6 +67,12 @@ def test_they_record_and_report(root):
             if row.get("metric") == "latency"}
     assert {size: (row["site"], row["n"]) for size, row in rows.items()} == {
         "64": ("jhash", "50"), "1024": ("jhash", "50")}, output
+
+
+def test_the_ready_made_cases_run(root):
+    output = root.boot("cd /root; kbench run --format csv spinlock 2>log || cat log")
+    rows = [row for row in csv.DictReader(output.splitlines()) if row.get("metric") == "latency"]
+    assert rows and all("spinlock" in row["site"] and int(row["n"]) > 0 for row in rows), output
 
 
 def test_make_does_not_remove_what_dpkg_owns(root, release):
