@@ -88,8 +88,7 @@ eight_rates() {
 
 # With the NMI watchdog on, one counter fewer is free.
 watchdog() {
-	read -r was </proc/sys/kernel/nmi_watchdog
-	defer "echo $was >/proc/sys/kernel/nmi_watchdog"
+	defer "echo $(cat /proc/sys/kernel/nmi_watchdog) >/proc/sys/kernel/nmi_watchdog"
 	echo "$1" >/proc/sys/kernel/nmi_watchdog
 }
 

@@ -173,12 +173,12 @@ filtered() {
 	read -r id <"$TRACING/events/kmem/kmalloc/id"
 	with_event -f 'bytes_req > 256' 2 "$id" \
 		put "$PARAMS/events" big=kmem:kmalloc@100,all=kmem:kmalloc
-	for round in 1 2; do
+	for _ in 1 2; do
 		work masked allocs=5 size=256 tag=0 cpu=0
 		work masked allocs=5 size=257 tag=5 cpu="$LAST_CPU"
 		drain
 		rows "$ROWS" 2
-		each "$ROWS" '$all == 5 && $big == $custom' || fail "round $round"
+		each "$ROWS" '$all == 5 && $big == $custom'
 		set_param enable=0 enable=1 entries=100
 	done
 }

@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016,SC2317
 #
 # The files in debugfs, and reading samples from them.
+#
+# vm-slow: skylake* zen
 
 # shellcheck source=kselftest/lib.sh
 . "$(dirname "$0")/lib.sh"

@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016,SC2317
 #
 # Choosing what to record.
+#
+# vm-slow: skylake* zen
 
 # shellcheck source=kselftest/lib.sh
 . "$(dirname "$0")/lib.sh"

@@ -463,6 +463,9 @@ run_case() {
 		"$_case"
 	) >"$STATE/out" 2>&1 </dev/null
 	_result=$?
+	if [ "$_result" != 0 ] && [ ! -s "$STATE/out" ] && [ ! -s "$STATE/skip" ]; then
+		echo "a command failed in silence; KBENCH_TRACE=1 shows which" >"$STATE/out"
+	fi
 	clean_case >>"$STATE/out" 2>&1 || _result=1
 	while IFS= read -r _line || [ -n "$_line" ]; do
 		printf '# %s\n' "$_line"

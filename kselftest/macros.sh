@@ -178,6 +178,17 @@ in_nmi() {
 	stats "attempted=$VALUE" "invalid=$VALUE" pending=0
 }
 
+testcase reentry "a region reached from kbench's own code is invalid, and spoils nothing"
+reentry() {
+	load kbench events=none nmi=flag
+	load_pmu
+	set_param "events=ticks=$PMU/1002"
+	tell kbench_pmu tick 8
+	# Two regions in the driver, which is read at both ends.
+	stats recorded=8 invalid=32
+	each samples.csv '$site == "tick" && $ticks == 1002 * $custom'
+}
+
 testcase outlive "samples and site names outlive the client, from its init to its exit"
 outlive() {
 	load kbench events=none

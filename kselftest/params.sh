@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016,SC2317
 #
 # The module's parameters: at load, at run time, and when they are refused.
+#
+# vm-slow: skylake* zen
 
 # shellcheck source=kselftest/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -72,6 +74,9 @@ bad_values() {
 	refused entries=-1 'E[IR]*' entries
 	refused entries=lots EINVAL entries
 	refused entries=4000000000 'E[NR]*' 'entries|memory'
+	# No row is as small as 32 bytes.
+	refused "entries=$(awk '$1 == "MemTotal:" { printf "%.0f", $2 * 32 }' /proc/meminfo)" \
+		'E[NR]*' 'entries|memory'
 	refused entries=99999999999999999999999 'E[IR]*' entries
 	refused cpus=zero EINVAL cpus
 	refused cpus=1-0 EINVAL cpus
@@ -104,14 +109,14 @@ bad_loads() {
 	for bad in events=bogus/bogus "events=$NINE/at most 8" entries=0/entries cpus=1-0/cpus \
 		'entries=4000000000/entries|memory' events=no:such/no:such probes=nowhere/nowhere; do
 		pair=${bad%/*} cause=${bad#*/}
-		! insmod "$KBENCH_KO" entries=100000 "$pair" 2>/dev/null || fail "loaded with $pair"
+		! insmod "$KBENCH_KO" cpus=0 entries=100000 "$pair" 2>/dev/null || fail "loaded with $pair"
 		klog >"$TMP/log"
 		grep -Eq "kbench.*($cause)" "$TMP/log" || fail "$pair logged: $(cat "$TMP/log")"
 		! exists "$DEBUG" /sys/module/kbench || fail "$pair left files behind"
 	done
 
-	load kbench entries=100000
-	set_param entries=120000 events=cs cpus=0 mode=summary
+	load kbench cpus=0 entries=100000
+	set_param entries=120000 events=cs "cpus=$LAST_CPU" mode=summary
 	rmmod kbench
 	[ ! -e "$DEBUG" ] || fail "unloading left files behind"
 	await no_more_than $((before + 2048))

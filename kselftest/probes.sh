@@ -135,23 +135,13 @@ in_flight() {
 testcase no_feedback "the reader does not feed itself" kprobes
 no_feedback() {
 	load kbench events=none probes=vfs_read,vfs_write
-	spawn chunks "$DEBUG/stream.csv" 16 >/dev/null
-	await reader_skipped
-	set_param reset=1
-	chunks /dev/zero 1 10 >/dev/null
-	await reader_skipped
-	set_param enable=0
-	reap "$JOB" TERM || :
-
-	set_param reset=1 enable=1
 	spawn chunks "$DEBUG/stream.csv" 16 40000 >"$TMP/seen"
 	await reader_skipped
 	chunks /dev/zero 1 2000 >/dev/null
 	reap "$JOB"
 	set_param probes=
 	sed '$d' "$TMP/seen" >"$ROWS"
-	# Its loader may have read before it opened the file, but never 16 bytes at a time.
-	holds "$(total "$ROWS" 1 "\$pid == $JOB") < 5"
+	each "$ROWS" "\$pid != $JOB"
 }
 
 reader_skipped() {

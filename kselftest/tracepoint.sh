@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016,SC2317
 #
 # The tracepoint kbench:sample, through ftrace.
+#
+# vm-slow: skylake* zen
 
 # shellcheck source=kselftest/lib.sh
 . "$(dirname "$0")/lib.sh"

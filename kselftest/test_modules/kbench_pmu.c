@@ -4,7 +4,8 @@
  * times config + 100 * config1 + 10000 * config2. "tick N" runs N masked regions,
  * of which region i makes i % 8 ticks and is tagged i.
  *
- * The configs FAIL_NO_SLOT and FAIL_ERRNO stand for a driver's refusals.
+ * The configs FAIL_NO_SLOT and FAIL_ERRNO stand for a driver's refusals. With
+ * REENTER, the driver's read has a region of its own.
  */
 #include <kbench.h>
 #include <linux/perf_event.h>
@@ -13,6 +14,7 @@
 
 #define FAIL_NO_SLOT	1000
 #define FAIL_ERRNO	1001
+#define REENTER		1002
 
 static DEFINE_PER_CPU(u64, ticks);
 static DEFINE_PER_CPU(unsigned long, reads);
@@ -47,6 +49,10 @@ static void event_read(struct perf_event *event)
 {
 	const u64 value = now(event);
 
+	if (event->attr.config == REENTER) {
+		BENCH_SCOPE(in_driver);
+		BENCH_SCOPE_UNMASKED(open_in_driver);
+	}
 	this_cpu_inc(reads);
 	local64_add(value - local64_read(&event->hw.prev_count), &event->count);
 	local64_set(&event->hw.prev_count, value);

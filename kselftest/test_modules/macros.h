@@ -86,7 +86,7 @@ static int untagged(unsigned long arg)
 	return 0;
 }
 
-/* The tag is how the block is left; it is never reached if the scope leaks. */
+/* The tag says how the block is left. A scope that outlasted it would count the spins. */
 static noinline int leave_masked(unsigned long how)
 {
 	do {
