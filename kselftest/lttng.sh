@@ -133,6 +133,7 @@ example() {
 	daemon
 	load kbench
 	"$EXAMPLE/run" "$TMP/out"
+	param_is events default
 	kbench report --format csv "$TMP"/out/*.csv >"$TMP/report.csv"
 	each "$TMP/report.csv" '$n == 1000'
 	off=$(median off instructions) on=$(median on instructions)
