@@ -11,7 +11,6 @@ import contextlib
 import itertools
 import os
 import selectors
-import socket
 import subprocess
 import sys
 import termios
@@ -42,6 +41,34 @@ class Outcome:
     ended: set[str] = field(default_factory=set)
 
 
+class Line:
+    """Two pipes, which QEMU opens as PATH.in and PATH.out.
+
+    A socket would be full after some hundred one-byte writes, and the guest's
+    console drops what it cannot send at once.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.input, self.writer = os.pipe()
+        self.reader, self.output = os.pipe()
+        os.set_blocking(self.writer, False)
+        self.links = {path.with_suffix(".in"): self.input, path.with_suffix(".out"): self.output}
+        for link, fd in self.links.items():
+            link.unlink(missing_ok=True)
+            link.symlink_to(f"/proc/self/fd/{fd}")
+
+    def write(self, data: bytes) -> None:
+        # A guest that has stopped listening shows by its silence.
+        with contextlib.suppress(BlockingIOError):
+            os.write(self.writer, data)
+
+    def close(self) -> None:
+        for fd in (self.input, self.writer, self.reader):
+            os.close(fd)
+        for link in self.links:
+            link.unlink()
+
+
 class Boot:
     def __init__(self, guest: Guest, jobs: list[str], echo: Callable[[str, str], None]) -> None:
         self.echo = echo
@@ -51,39 +78,37 @@ class Boot:
         self.archive = self.logs / "initramfs"
         initramfs.write(self.archive, guest.initramfs(jobs))
 
-        pairs = {name: socket.socketpair() for name in (*PORTS, "monitor")}
-        theirs = [pair[1].fileno() for pair in pairs.values()]
-        self.sockets = {name: pair[0] for name, pair in pairs.items()}
         self.partial = dict.fromkeys(PORTS, b"")
         self.selector = selectors.DefaultSelector()
-        for name, ours in self.sockets.items():
-            self.selector.register(ours, selectors.EVENT_READ, name)
+        self.lines = {name: Line(self.logs / name) for name in (*PORTS, "monitor")}
+        for name, line in self.lines.items():
+            self.selector.register(line.reader, selectors.EVENT_READ, name)
+        theirs = [fd for line in self.lines.values() for fd in (line.input, line.output)]
         self.nmi_period = 0.0
         self.next_nmi = 0.0
         self.outcome = Outcome()
 
         # setpriv takes QEMU along however we end.
         command = ["setpriv", "--pdeathsig", "KILL",
-                   *guest.command(self.archive, theirs[:-1], theirs[-1])]
+                   *guest.command(self.archive, [self.logs / name for name in PORTS],
+                                  self.logs / "monitor")]
         with (self.logs / "qemu.log").open("w") as log:
             print(*command, file=log, flush=True)
             self.qemu = subprocess.Popen(command, pass_fds=theirs, stdin=subprocess.DEVNULL,
                                          stdout=log, stderr=log)
-        for pair in pairs.values():
-            pair[1].close()
+        for line in self.lines.values():
+            os.close(line.output)
 
     def close(self) -> None:
         self.qemu.kill()
         self.qemu.wait()
         self.archive.unlink()
         self.selector.close()
-        for ours in self.sockets.values():
-            ours.close()
+        for line in self.lines.values():
+            line.close()
 
     def send(self, port: str, text: str) -> None:
-        # That QEMU is gone shows when we next read.
-        with contextlib.suppress(OSError):
-            self.sockets[port].send(text.encode(), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+        self.lines[port].write(text.encode())
 
     def on_control(self, line: str) -> None:
         match line.split():
@@ -108,12 +133,9 @@ class Boot:
         self.echo(port, line)
 
     def receive(self, port: str) -> bytes:
-        try:
-            data = self.sockets[port].recv(1 << 16)
-        except ConnectionError:
-            data = b""
+        data = os.read(self.lines[port].reader, 1 << 16)
         if not data:
-            self.selector.unregister(self.sockets[port])
+            self.selector.unregister(self.lines[port].reader)
         elif port in PORTS:
             with (self.logs / f"{port}.log").open("ab") as log:
                 log.write(data)
@@ -210,7 +232,7 @@ class Boot:
         for port in ready:
             if not port:
                 typed = os.read(sys.stdin.fileno(), 1024)
-                self.sockets["console"].sendall(typed or b"\4")
+                self.lines["console"].write(typed or b"\4")
                 if not typed:
                     time.sleep(0.2)
             elif (data := self.receive(port)) and port == "console":

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What a guest is made of: its abilities, its files and QEMU's command line."""
 
+import functools
 import lzma
 import os
 import shlex
@@ -20,6 +21,19 @@ BY_OPTION = {
 }
 HOST_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 PASSED_ON = ("KBENCH_CASES", "KBENCH_TRACE")
+
+
+def quote(path: Path) -> str:
+    """For a value in one of QEMU's options."""
+    return str(path).replace(",", ",,")
+
+
+@functools.cache
+def host_tsc_khz() -> int:
+    def make(folder: Path) -> None:
+        host.run("gcc", "-O2", "-o", folder / "tsc-khz", host.VM / "tsc-khz.c")
+
+    return int(host.run(host.cached("tsc", make) / "tsc-khz"))
 
 
 @dataclass
@@ -114,6 +128,8 @@ class Guest:
         if self.x86 and not self.kvm:
             # A busy host makes the guest's calibrations and its clocksource watchdog fail.
             words += ["no_timer_check", "tsc=reliable"]
+            if X86.native and not self.icount:
+                words.append(f"tsc_early_khz={host_tsc_khz()}")
         if not self.icount:
             # Nor is a guest that waits for the host's CPUs a stalled one.
             words += ["watchdog_thresh=60", "rcupdate.rcu_cpu_stall_timeout=120"]
@@ -122,8 +138,8 @@ class Guest:
             words += ["tsc_early_khz=1000000", "hpet=disable", "pmtmr=0"]
         return " ".join([*words, self.append])
 
-    def command(self, initramfs: Path, ports: list[int], monitor: int) -> list[str]:
-        """ports and monitor are connected sockets; the first port is the console."""
+    def command(self, initramfs: Path, ports: list[Path], monitor: Path) -> list[str]:
+        """ports and monitor are pairs of pipes; the first port is the console."""
         machine = self.row.machine
         host.install(machine.arch.qemu_package)
         words = ([] if machine.smt else ["env", "SOFT_PMU_SMT=off"])
@@ -136,17 +152,16 @@ class Guest:
                   "-cpu", "host,pmu=on" if self.kvm else machine.cpu,
                   "-smp", self.cpus, "-m", str(self.memory), "-kernel", str(self.kernel.image),
                   "-initrd", str(initramfs), "-append", self.kernel_arguments(),
-                  "-chardev", f"socket,id=monitor,fd={monitor}", "-mon", "monitor"]
+                  "-chardev", f"pipe,id=monitor,path={quote(monitor)}", "-mon", "monitor"]
         if self.icount:
             words += ["-icount", "shift=0,sleep=off"]
         for number, port in enumerate(ports):
-            words += ["-chardev", f"socket,id=port{number},fd={port}"]
+            words += ["-chardev", f"pipe,id=port{number},path={quote(port)}"]
             words += (["-serial", f"chardev:port{number}"] if self.x86 or not number else
                       ["-device", f"pci-serial,chardev=port{number}"])
         share = "security_model=none,multidevs=remap"
         if self.host_root:
             words += ["-virtfs", f"local,path=/,mount_tag=host,{share},readonly=on"]
         if self.out:
-            path = str(self.out).replace(",", ",,")
-            words += ["-virtfs", f"local,path={path},mount_tag=out,{share}"]
+            words += ["-virtfs", f"local,path={quote(self.out)},mount_tag=out,{share}"]
         return words + shlex.split(self.qemu)
