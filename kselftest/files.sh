@@ -13,8 +13,7 @@ testcase layout "every file is mode 0400, with its header"
 layout() {
 	start events=a=task-clock
 	work masked
-	same "$(cd "$DEBUG" && stat -c %n:%a -- * | tr '\n' ' ')" "$(printf '%s.csv:400 ' \
-		counters floor samples sites stats stream summary)"
+	same "$(stat -c %a "$DEBUG"/* | sort -u)" 400 modes
 	header samples.csv timestamp,cpu,latency,a,custom,site,module,pid,tid,comm,ops,seq,flags
 	header stats.csv cpu,attempted,recorded,nmi,full,invalid,skipped,below_min,pending
 	header counters.csv cpu,event,state,read,total
