@@ -10,7 +10,7 @@ cd "$(dirname "$0")" || exit 1
 
 if [ $# = 0 ]; then
 	for script in *.sh; do
-		case $script in lib.sh | run_tests.sh) ;; *) set -- "$@" "$script" ;; esac
+		case $script in lib*.sh | run_tests.sh) ;; *) set -- "$@" "$script" ;; esac
 	done
 fi
 
@@ -28,7 +28,7 @@ for name; do
 	{
 		timeout "${timeout:?}" sh "./$name.sh" 2>&1
 		echo $? >"$status"
-	} | sed 's/^/  /'
+	} | while IFS= read -r line; do printf '  %s\n' "$line"; done
 	read -r result <"$status"
 	case $result in
 	0)
