@@ -17,6 +17,8 @@ VERSION = (TOP / "VERSION").read_text().strip()
 # DKMS, what a kernel's headers bring with them, and the command's libraries.
 PACKAGES = "dkms,gcc,gcc-12,libelf-dev,libjson-c5,libpfm4,libsmartcols1,openssl,xz-utils"
 PATH = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# What follows this in a guest's output is the harness's own.
+END = "end-of-script"
 
 
 def kernel_of(row):
@@ -26,10 +28,10 @@ def kernel_of(row):
 def guest(row, script, *options):
     """Run a shell script in a guest that has no kbench but what the test gave it."""
     done = subprocess.run([TOP / "kselftest/vm/run", row, "--no-build", *map(str, options),
-                           "--exec", f"set -e\n{script}"], text=True, capture_output=True,
-                          stdin=subprocess.DEVNULL)
+                           "--exec", f"set -e\n{script}\necho {END}"], text=True,
+                          capture_output=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout.partition(END)[0]
 
 
 def pristine(suite):
