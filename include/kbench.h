@@ -141,7 +141,7 @@
 #define BENCH_BEGIN_UNMASKED(site)							\
 	__KBENCH_SITE(__kbench_site_##site, #site, KBENCH_KIND_UNMASKED);		\
 	struct kbench_span __kbench_span_##site __kbench_uninitialized;			\
-	const bool __kbench_on_##site =							\
+	const unsigned long __kbench_on_##site =					\
 		__kbench_unmasked_begin(&__kbench_site_##site, &__kbench_span_##site)
 
 /**
@@ -180,11 +180,10 @@
 	__KBENCH_SITE(__kbench_site, #site, KBENCH_KIND_SPAN);				\
 	struct kbench_span *__kbench_span = (span);					\
 											\
+	__kbench_span->state = 0;							\
 	if (__kbench_site_on(&__kbench_site))						\
 		__kbench_span_start(__kbench_span, &__kbench_site.source,		\
 				    KBENCH_KIND_SPAN);					\
-	else										\
-		__kbench_span->state = 0;						\
 } while (0)
 
 /**

@@ -38,22 +38,22 @@ static u64 tick_ns;
 void __init kbench_clock_init(void)
 {
 	const u32 hz = arch_timer_get_cntfrq();
-	u64 at_most, at_least, ticks, ns;
+	u64 longest, shortest, ticks, ns;
 
 	if (!hz)
 		return;
 	tick_ns = DIV_ROUND_UP((u64)NSEC_PER_SEC << 32, hz);
 
-	at_most = ktime_get_raw_ns();
+	longest = ktime_get_raw_ns();
 	ticks = kbench_clock_start();
-	at_least = ktime_get_raw_ns();
+	shortest = ktime_get_raw_ns();
 	usleep_range(1000, 2000);
-	at_least = ktime_get_raw_ns() - at_least;
+	shortest = ktime_get_raw_ns() - shortest;
 	ticks = kbench_clock_stop() - ticks;
-	at_most = ktime_get_raw_ns() - at_most;
+	longest = ktime_get_raw_ns() - longest;
 
 	ns = (unsigned __int128)ticks * tick_ns >> 32;
-	if (ns < at_least - at_least / 256 || ns > at_most + at_most / 256)
+	if (ns < shortest - shortest / 256 || ns > longest + longest / 256)
 		tick_ns = 0;
 }
 

@@ -12,6 +12,20 @@ static __always_inline u64 kbench_clock_ns(const struct kbench_cpu *c, u64 ticks
 	return (unsigned __int128)ticks * c->tick_ns >> 32;
 }
 
+/*
+ * Up to c->short_ticks, which is at least a sixteenth of a second, the product
+ * fits 64 bits and no counter can have gone full circle.
+ */
+static __always_inline u64 kbench_clock_short_ns(const struct kbench_cpu *c, u64 ticks)
+{
+	return ticks * c->tick_ns >> 32;
+}
+
+static inline u64 kbench_clock_short_ticks(u64 tick_ns)
+{
+	return tick_ns ? (min_t(u64, KBENCH_WRAP_NS, U32_MAX) << 32) / tick_ns : 0;
+}
+
 /* The fast clock can step back a little while timekeeping is updated. */
 static __always_inline u64 kbench_clock_between(u64 start_ns, u64 end_ns)
 {

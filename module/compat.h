@@ -31,7 +31,17 @@
 #include <linux/kprobes.h>
 #include <linux/timer.h>
 
+/* Split from linux/kernel.h in 6.4, which no longer includes it. */
+#if __has_include(<linux/hex.h>)
+#include <linux/hex.h>
+#endif
+
 #ifdef CONFIG_X86
+/* Likewise cpuid_eax(), from asm/processor.h. */
+#if __has_include(<asm/cpuid/api.h>)
+#include <asm/cpuid/api.h>
+#endif
+
 /* The members of irq_cpustat_t became one array after 6.12. */
 #ifdef KBENCH_HAVE_IRQ_COUNT_NMI
 #define KBENCH_NMI_COUNT irq_stat.counts[IRQ_COUNT_NMI]

@@ -29,8 +29,8 @@ struct counter_set {
 	struct counter column[KBENCH_MAX_EVENTS];
 };
 
-static DEFINE_PER_CPU(struct counter_set, live);
-static DEFINE_PER_CPU(struct counter_set, spare);
+static DEFINE_PER_CPU(struct counter_set, live_set);
+static DEFINE_PER_CPU(struct counter_set, spare_set);
 /* The CPUs whose spare set is to replace the live one. */
 static struct cpumask renewing;
 
@@ -103,8 +103,8 @@ static struct perf_event *create_on(const struct kbench_event *spec, u64 config,
 	}
 	event = create(spec, spec->type, config, *core, cpu);
 
-	/* On x86 the raw type means the performance cores only. */
-	if (spec->type == PERF_TYPE_RAW && event == ERR_PTR(-ENOENT)) {
+	/* On x86 the raw type is the performance cores'. rNNNN, unlike 4/NNNN, means any core. */
+	if (spec->type == PERF_TYPE_RAW && !isdigit(spec->spec[0]) && event == ERR_PTR(-ENOENT)) {
 		core_type = core_pmu_type(cpu);
 		if (core_type == -ENOMEM)
 			return ERR_PTR(core_type);
@@ -123,8 +123,8 @@ static bool is_new(const struct kbench_events *events, unsigned int column)
 static int adopt(const struct kbench_events *events, unsigned int column, int id, unsigned int cpu,
 		 struct kbench_why *why)
 {
-	const struct counter *old = &per_cpu_ptr(&live, cpu)->column[column];
-	struct counter *counter = &per_cpu_ptr(&spare, cpu)->column[column];
+	const struct counter *old = &per_cpu_ptr(&live_set, cpu)->column[column];
+	struct counter *counter = &per_cpu_ptr(&spare_set, cpu)->column[column];
 	struct file *file = kbench_tracepoint_adopt(&events->event[column], id, cpu, why);
 
 	if (IS_ERR(file)) {
@@ -165,7 +165,7 @@ static int prepare_column(const struct kbench_settings *new, unsigned int column
 	}
 
 	for_each_cpu(cpu, &renewing) {
-		struct counter *counter = &per_cpu_ptr(&spare, cpu)->column[column];
+		struct counter *counter = &per_cpu_ptr(&spare_set, cpu)->column[column];
 
 		if (spec->first_fd >= 0 && cpumask_test_cpu(cpu, &new->cpus)) {
 			err = adopt(&new->events, column, id, cpu, why);
@@ -205,19 +205,20 @@ void kbench_counters_abort(void)
 	unsigned int cpu;
 
 	for_each_cpu(cpu, &renewing)
-		release_set(per_cpu_ptr(&spare, cpu));
+		release_set(per_cpu_ptr(&spare_set, cpu));
 }
 
 static void install(struct kbench_cpu *c, void *slots)
 {
-	int shape = 0;
+	static u64 generation;	/* the caller holds kbench_lock */
+	int shape;
 
 	kbench_summary_settle(c);
 	c->slots = *(struct kbench_slots *)slots;
-	c->generation++;
+	c->generation = ++generation;
 	c->tick_ns = kbench_clock_tick_ns();
-	if (c->slots.meta.nr_raw)
-		shape = kbench_pmu_plan(&c->plan, c->slots.event, c->slots.meta.nr_raw);
+	c->short_ticks = kbench_clock_short_ticks(c->tick_ns);
+	shape = kbench_pmu_plan(&c->plan, c->slots.event, c->slots.meta.nr_raw);
 	c->slots.meta.shape = max(shape, 0);
 	kbench_cpu_set_gate(c, KBENCH_GATE_SLOW,
 			    shape < 0 || !c->tick_ns || c->slots.nr > c->slots.meta.nr_raw);
@@ -250,29 +251,37 @@ static enum kbench_task_count task_count_of(const struct kbench_event *spec)
 	}
 }
 
-static void add_slots(struct kbench_slots *slots, const struct counter_set *set, bool direct)
+static void add_slot(struct kbench_slots *slots, const struct counter *counter, unsigned int column)
 {
-	unsigned int column;
+	const struct kbench_event *spec = &kbench_settings.events.event[column];
+	const unsigned int slot = slots->nr++;
+	const u32 bits = kbench_map_bits(column, KBENCH_MAP_MEASURED | slot);
 
-	for (column = 0; column < KBENCH_MAX_EVENTS; column++) {
-		const struct kbench_event *spec = &kbench_settings.events.event[column];
-		const struct counter *counter = &set->column[column];
-		const unsigned int slot = slots->nr;
-		const u32 bits = kbench_map_bits(column, KBENCH_MAP_MEASURED | slot);
+	slots->meta.nr_raw += counter->direct;
+	slots->meta.map |= bits;
+	slots->event[slot] = counter->event;
+	slots->column[slot] = column;
+	slots->task_count[slot] = task_count_of(spec);
+	if (slots->task_count[slot])
+		slots->task_map |= bits;
+	if (spec->type != PERF_TYPE_SOFTWARE && spec->type != PERF_TYPE_TRACEPOINT)
+		slots->hardware_map |= kbench_map_column(column);
+}
 
-		if (!counter->event || counter->direct != direct)
-			continue;
-		slots->nr++;
-		slots->meta.nr_raw += direct;
-		slots->meta.map |= bits;
-		slots->event[slot] = counter->event;
-		slots->column[slot] = column;
-		slots->task_count[slot] = task_count_of(spec);
-		if (slots->task_count[slot])
-			slots->task_map |= bits;
-		if (spec->type != PERF_TYPE_SOFTWARE && spec->type != PERF_TYPE_TRACEPOINT)
-			slots->hardware_map |= kbench_map_column(column);
-	}
+/* Direct counters first. Their order affects speed alone, so a rank may be stale. */
+static void fill_slots(struct kbench_slots *slots, const struct counter_set *set)
+{
+	const unsigned int driver_rank = KBENCH_MAX_EVENTS + 2;
+	unsigned int rank[KBENCH_MAX_EVENTS], turn, column;
+	const struct counter *counter = set->column;
+
+	for (column = 0; column < KBENCH_MAX_EVENTS; column++)
+		rank[column] = counter[column].direct ?
+			       data_race(kbench_pmu_rank(counter[column].event)) : driver_rank;
+	for (turn = 0; turn <= driver_rank; turn++)
+		for (column = 0; column < KBENCH_MAX_EVENTS; column++)
+			if (counter[column].event && rank[column] == turn)
+				add_slot(slots, &counter[column], column);
 }
 
 struct verdict {
@@ -325,14 +334,14 @@ static void start(struct counter *counter, unsigned int cpu)
 static void commit_cpu(unsigned int cpu)
 {
 	const struct kbench_events *events = &kbench_settings.events;
-	struct counter_set *set = per_cpu_ptr(&live, cpu);
+	struct counter_set *set = per_cpu_ptr(&live_set, cpu);
 	struct kbench_slots slots = { 0 };
 	struct counter *counter;
 	unsigned int i;
 
 	uninstall(cpu);
 	release_set(set);
-	swap(*set, *per_cpu_ptr(&spare, cpu));
+	swap(*set, *per_cpu_ptr(&spare_set, cpu));
 
 	for (i = 0; i < events->nr; i++) {
 		counter = &set->column[events->priority[i]];
@@ -344,8 +353,7 @@ static void commit_cpu(unsigned int cpu)
 	if (!wants_counters(&kbench_settings, cpu))
 		return;
 
-	add_slots(&slots, set, true);
-	add_slots(&slots, set, false);
+	fill_slots(&slots, set);
 	kbench_cpu_call(cpu, install, &slots);
 }
 
@@ -376,7 +384,7 @@ static void announce(unsigned int column)
 
 	cpumask_clear(&failed);
 	for_each_online_cpu(cpu) {
-		const int err = per_cpu_ptr(&live, cpu)->column[column].err;
+		const int err = per_cpu_ptr(&live_set, cpu)->column[column].err;
 
 		/* A CPU that has just come online is yet to be served. */
 		if (err && err != -ENODEV) {
@@ -410,14 +418,14 @@ void kbench_counters_release(void)
 
 	for_each_possible_cpu(cpu) {
 		uninstall(cpu);
-		release_set(per_cpu_ptr(&live, cpu));
+		release_set(per_cpu_ptr(&live_set, cpu));
 	}
 }
 
 void kbench_counters_status(unsigned int cpu, unsigned int column,
 			    struct kbench_counter_status *status)
 {
-	const struct counter *counter = &per_cpu_ptr(&live, cpu)->column[column];
+	const struct counter *counter = &per_cpu_ptr(&live_set, cpu)->column[column];
 	int err = counter->err ?: -ENODEV;
 	u64 enabled, running;
 

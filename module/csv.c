@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Rows as text. snprintf() would cost five times as much, and the reader must keep up. */
+#include "compat.h"
 #include "csv.h"
 #include "sites.h"
 

@@ -242,7 +242,7 @@ static int parse_tracepoint(struct kbench_text spec, struct kbench_event *event,
 	__u64 number = 0;
 
 	if (!kbench_text_made_of(spec, "_-:@") || !kbench_text_made_of(system, "_-") ||
-	    !kbench_text_made_of(name, "_-") ||
+	    !kbench_text_made_of(name, "_-") || *spec.at == '-' ||
 	    (fd.at && (!kbench_text_number(fd, 10, &number) || number >> 30)))
 		return kbench_refuse(why, -EINVAL, "tracepoint \"%.*s\" is not SYSTEM:EVENT[@FD]",
 				     KBENCH_QUOTE(spec));

@@ -15,6 +15,8 @@
 #include "hotplug.h"
 #include "percpu.h"
 
+u32 kbench_suspends;
+
 static struct cpumask stale;
 static int hotplug_state;
 static bool suspending;	/* under kbench_lock */
@@ -74,6 +76,7 @@ bool kbench_hotplug_suspending(void)
 static int power_changed(struct notifier_block *block, unsigned long action, void *unused)
 {
 	mutex_lock(&kbench_lock);
+	WRITE_ONCE(kbench_suspends, kbench_suspends + 1);
 	suspending = action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE ||
 		     action == PM_RESTORE_PREPARE;
 	renew_counters(cpu_possible_mask);

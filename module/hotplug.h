@@ -4,6 +4,9 @@
 
 #include <linux/types.h>
 
+/* Moves before and after each suspend, in which a raw clock may stop or start over. */
+extern u32 kbench_suspends;
+
 /* Waits until CPUs that came or went have been seen to. Not under kbench_lock. */
 void kbench_hotplug_settle(void);
 bool kbench_hotplug_suspending(void);

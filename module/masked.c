@@ -20,12 +20,12 @@
  * A token has the low bits of its owner above these. The frame's copy may also
  * have a path bit, so that one comparison finds both the region and its path.
  */
-#define TOKEN_LIVE		BIT(0)
-#define TOKEN_PATH_SUMMARY	BIT(1)
-#define TOKEN_PATH_GENERAL	BIT(2)
-#define TOKEN_DEPTH_SHIFT	3
-#define TOKEN_IRQS_WERE_ON	BIT(9)	/* where x86 has it */
-#define TOKEN_OWNER_SHIFT	10
+#define TOKEN_IRQS_WERE_OFF	BIT(0)
+#define TOKEN_IRQS_WERE_ON	BIT(1)
+#define TOKEN_PATH_SUMMARY	BIT(2)
+#define TOKEN_PATH_GENERAL	BIT(3)
+#define TOKEN_DEPTH_SHIFT	4
+#define TOKEN_OWNER_SHIFT	8
 
 /* Changes when the task is switched out, and differs from task to task. */
 static __always_inline unsigned long current_owner(void)
@@ -35,10 +35,18 @@ static __always_inline unsigned long current_owner(void)
 	return (unsigned long)task + kbench_task_switches(task);
 }
 
-static __always_inline unsigned long make_token(unsigned long owner, unsigned long irq_flags)
+/* Returns the low bits of a token, which keep it from ever being 0. */
+static __always_inline unsigned long mask_irqs(void)
 {
-	return (owner << TOKEN_OWNER_SHIFT) + TOKEN_LIVE +
-	       (raw_irqs_disabled_flags(irq_flags) ? 0 : TOKEN_IRQS_WERE_ON);
+	if (unlikely(irqs_disabled()))
+		return TOKEN_IRQS_WERE_OFF;
+	local_irq_disable();
+	return TOKEN_IRQS_WERE_ON;
+}
+
+static __always_inline unsigned long make_token(unsigned long owner, unsigned long low_bits)
+{
+	return (owner << TOKEN_OWNER_SHIFT) + low_bits;
 }
 
 static __always_inline void restore_irqs(unsigned long token)
@@ -55,8 +63,10 @@ static __always_inline bool is_slot_direct(const struct kbench_frame *frame, uns
 /* A function of its own, so that no epilogue follows the reads. */
 static noinline unsigned long start_counters(unsigned long token, unsigned int shape)
 {
+	__auto_type here = kbench_pmu_here(&kbench_cpu);
+
 	kbench_pmu_fence();
-	kbench_pmu_read(&kbench_cpu.plan, &kbench_cpu.frame.start, shape);
+	kbench_pmu_read(&here->plan, &here->frame.start, shape);
 	return token;
 }
 
@@ -99,13 +109,11 @@ static void plan_reads(struct kbench_cpu *c)
 	struct kbench_slots *slots = &c->slots;
 	struct kbench_frame *frame = &c->frame;
 	unsigned int slot;
-	int shape = 0;
+	int shape;
 
-	if (slots->meta.nr_raw) {
-		shape = kbench_pmu_plan(&c->plan, slots->event, slots->meta.nr_raw);
-		if (shape >= 0)
-			slots->meta.shape = shape;
-	}
+	shape = kbench_pmu_plan(&c->plan, slots->event, slots->meta.nr_raw);
+	if (shape >= 0)
+		slots->meta.shape = shape;
 	frame->meta = slots->meta;
 	/* One counter is out of order. The driver path can leave out just that one. */
 	if (shape < 0) {
@@ -120,10 +128,10 @@ static void plan_reads(struct kbench_cpu *c)
 			frame->armed_at[slot] = local64_read(&slots->event[slot]->hw.prev_count);
 }
 
-static noinline unsigned long begin_general(struct kbench_cpu *c, unsigned long irq_flags)
+static noinline unsigned long begin_general(struct kbench_cpu *c, unsigned long low_bits)
 {
 	const unsigned long owner = current_owner();
-	unsigned long token = make_token(owner, irq_flags);
+	unsigned long token = make_token(owner, low_bits);
 	struct kbench_frame *frame = &c->frame;
 	const u8 state = kbench_cpu_enter(c);
 
@@ -158,20 +166,20 @@ out:
 	return 0;
 }
 
-static __always_inline unsigned long begin_fast(struct kbench_cpu *c, unsigned long irq_flags,
+static __always_inline unsigned long begin_fast(struct kbench_cpu *c, unsigned long low_bits,
 						bool summary)
 {
-	const unsigned int nr = c->slots.meta.nr_raw;
 	struct kbench_frame *frame = &c->frame;
 	unsigned long owner, token;
 
-	frame->nmis = kbench_nmi_count();
-	if (nr && unlikely(!kbench_pmu_ready(&c->plan, c->slots.event, nr)))
-		return begin_general(c, irq_flags);
+	if (KBENCH_SEES_NMIS)
+		frame->nmis = kbench_nmi_count();
+	if (unlikely(!kbench_pmu_ready(&c->plan, c->slots.event, c->slots.meta.nr_raw)))
+		return begin_general(c, low_bits);
 
 	kbench_cpu_leave(c, KBENCH_BUSY);
 	owner = current_owner();
-	token = make_token(owner, irq_flags);
+	token = make_token(owner, low_bits);
 	frame->token = token | (summary ? TOKEN_PATH_SUMMARY : 0);
 	frame->owner = owner;
 	frame->meta = c->slots.meta;
@@ -183,24 +191,19 @@ static __always_inline unsigned long begin_fast(struct kbench_cpu *c, unsigned l
 	return open_frame(c, frame->token, frame->meta.shape);
 }
 
-static noinline unsigned long begin_unusual(struct kbench_cpu *c, unsigned long irq_flags)
-{
-	if (!c->state && c->gate == KBENCH_GATE_SUMMARY && kbench_in_task())
-		return begin_fast(c, irq_flags, true);
-	return begin_general(c, irq_flags);
-}
-
 /* Returns a token with IRQs masked, or else 0 with the attempt counted and IRQs as they were. */
 unsigned long kbench_masked_begin(void)
 {
-	unsigned long irq_flags;
-	struct kbench_cpu *c;
+	const unsigned long low_bits = mask_irqs();
+	struct kbench_cpu *c = kbench_cpu_here();
 
-	local_irq_save(irq_flags);
-	c = this_cpu_ptr(&kbench_cpu);
-	if (unlikely(c->unusual || !kbench_in_task()))
-		return begin_unusual(c, irq_flags);
-	return begin_fast(c, irq_flags, false);
+	if (unlikely(!kbench_in_task()))
+		return begin_general(c, low_bits);
+	if (!c->unusual)
+		return begin_fast(c, low_bits, false);
+	if (c->unusual == KBENCH_ONLY_SUMMARY)
+		return begin_fast(c, low_bits, true);
+	return begin_general(c, low_bits);
 }
 EXPORT_SYMBOL_GPL(kbench_masked_begin);
 
@@ -214,7 +217,7 @@ static noinline void stop_general(void)
 
 	/* Only a region that has gone wrong gets here with IRQs on. */
 	local_irq_save(irq_flags);
-	c = this_cpu_ptr(&kbench_cpu);
+	c = kbench_cpu_here();
 	frame = &c->frame;
 	shape = frame->meta.shape & ~KBENCH_SHAPE_SLOW;
 	state = kbench_cpu_enter(c);
@@ -222,7 +225,9 @@ static noinline void stop_general(void)
 	if (!c->tick_ns)
 		frame->end_ns = ktime_get_mono_fast_ns();
 	if (shape) {
-		kbench_pmu_read(&kbench_cpu.plan, &kbench_cpu.frame.end, shape);
+		__auto_type here = kbench_pmu_here(&kbench_cpu);
+
+		kbench_pmu_read(&here->plan, &here->frame.end, shape);
 		kbench_pmu_fence();
 	}
 	if (frame->meta.nr_raw < c->slots.nr)
@@ -240,26 +245,23 @@ static noinline void stop_general(void)
  */
 void kbench_masked_stop(void)
 {
+	typeof(kbench_pmu_here(&kbench_cpu)) here;
 	unsigned int shape;
 
 	if (unlikely(!kbench_pmu_pinned()))
 		return stop_general();
-	shape = raw_cpu_read(kbench_cpu.frame.meta.shape);
+	here = kbench_pmu_here(&kbench_cpu);
+	shape = kbench_pmu_load(here->frame.meta.shape);
 	if (unlikely(shape != KBENCH_FULL_SHAPE)) {
 		if (!shape)
 			return;
 		if (shape & KBENCH_SHAPE_SLOW)
 			return stop_general();
 	}
-	kbench_pmu_read(&kbench_cpu.plan, &kbench_cpu.frame.end, shape);
+	kbench_pmu_read(&here->plan, &here->frame.end, shape);
 	kbench_pmu_fence();
 }
 EXPORT_SYMBOL_GPL(kbench_masked_stop);
-
-static __always_inline u64 direct_delta(const struct kbench_cpu *c, unsigned int slot)
-{
-	return kbench_pmu_delta(&c->plan, &c->frame.start, &c->frame.end, slot);
-}
 
 static bool owns_frame(const struct kbench_cpu *c, unsigned long token)
 {
@@ -288,7 +290,7 @@ static void record_frame(struct kbench_cpu *c, const struct kbench_source *sourc
 		row->meta.map &= ~slots->hardware_map;
 
 	for (slot = 0; is_slot_direct(frame, slot); slot++) {
-		row->value[slot] = direct_delta(c, slot);
+		row->value[slot] = kbench_pmu_delta(&c->plan, &frame->start, &frame->end, slot);
 		/* Perf stores prev_count whenever it rewrites a register. */
 		if (nmi && frame->armed_at[slot] != local64_read(&slots->event[slot]->hw.prev_count))
 			row->meta.map &= ~kbench_map_column(slots->column[slot]);
@@ -307,9 +309,9 @@ static noinline void commit_general(unsigned long token, const struct kbench_sou
 
 	if (!masked)
 		local_irq_disable();
-	c = this_cpu_ptr(&kbench_cpu);
+	c = kbench_cpu_here();
 	kbench_cpu_enter(c);
-	nmi = c->frame.nmis != kbench_nmi_count();
+	nmi = KBENCH_SEES_NMIS && c->frame.nmis != kbench_nmi_count();
 
 	if (unlikely(!masked || !owns_frame(c, token))) {
 		/* Whatever is open on this CPU has suffered the same, so it all goes. */
@@ -326,74 +328,73 @@ static noinline void commit_general(unsigned long token, const struct kbench_sou
 	restore_irqs(token);
 }
 
-/* Whether a region that has found its token in the frame needs nothing more than storing. */
-static __always_inline bool is_plain(const struct kbench_cpu *c, u64 ns)
+/* Whether the region in the frame needs nothing more than storing. */
+static __always_inline bool is_plain(const struct kbench_cpu *c, u64 ticks)
 {
-	return c->frame.owner == current_owner() && c->frame.nmis == kbench_nmi_count() &&
-	       ns <= KBENCH_WRAP_NS && !trace_sample_enabled();
+	return c->frame.owner == current_owner() &&
+	       (!KBENCH_SEES_NMIS || c->frame.nmis == kbench_nmi_count()) &&
+	       ticks <= c->short_ticks && !trace_sample_enabled();
 }
 
-static __always_inline void close_fast(struct kbench_cpu *c, unsigned long token)
+/* The second reading follows the first, so one pointer serves both. */
+#define delta(i) (start[sizeof(struct kbench_pmu_raw) / sizeof(*start) + (i)] - start[i])
+
+static __always_inline void store_summary(struct kbench_cpu *c, const struct kbench_source *source,
+					  u64 ticks)
 {
-	c->frame.token = 0;
-	kbench_cpu_leave(c, 0);
-	restore_irqs(token);
+	struct kbench_summary *summary =
+		kbench_summary_add_direct(c, source->id, kbench_clock_short_ns(c, ticks));
+	__auto_type start = kbench_pmu_slots(&c->plan, &c->frame.start);
+
+#define add(i, value) kbench_moments_add(&summary->slot[i], value, &kbench_pmu_mask)
+#define add_one(i) add(i, delta(i))
+	kbench_unroll_pairs(c->frame.meta.nr_raw, delta, add);
+#undef add
+#undef add_one
 }
 
-static noinline void commit_unusual(unsigned long token, const struct kbench_source *source,
-				    u64 ticks, u64 custom)
+static __always_inline void store_row(struct kbench_cpu *c, const struct kbench_source *source,
+				      u64 ticks, u64 custom)
 {
-	struct kbench_cpu *c = this_cpu_ptr(&kbench_cpu);
-	const unsigned int nr = c->frame.meta.nr_raw;
-	const u64 ns = kbench_clock_ns(c, ticks);
-	struct kbench_summary *summary;
+	__auto_type start = kbench_pmu_slots(&c->plan, &c->frame.start);
+	struct kbench_row *row = kbench_ring_next(c);
 
-	if (c->frame.token != (token | TOKEN_PATH_SUMMARY) || !is_plain(c, ns))
-		return commit_general(token, source, ticks, custom);
-
-	kbench_cpu_leave(c, KBENCH_BUSY);
-	/* The gate is set only once every site has its summary. */
-	summary = READ_ONCE(c->summaries[source->id]);
-	kbench_summary_add_latency(c, summary, ns);
-	summary->slot_samples++;
-#define add_slot(i) kbench_moments_add(&summary->slot[i], direct_delta(c, i), kbench_pmu_mask)
-	if (nr)
-		kbench_unroll(nr, add_slot);
-#undef add_slot
-	close_fast(c, token);
+	row->timestamp = c->frame.timestamp;
+	row->latency = kbench_clock_short_ns(c, ticks);
+	row->custom = custom;
+	row->meta = c->frame.meta;
+	kbench_record_origin(c, row, source);
+#define store(i, difference) (row->value[i] = (difference))
+#define store_one(i) store(i, delta(i))
+	kbench_unroll_pairs(c->frame.meta.nr_raw, delta, store);
+#undef store
+#undef store_one
+	kbench_ring_publish(c);
 }
 
 void kbench_masked_commit(unsigned long token, const struct kbench_source *source, u64 ticks,
 			  u64 custom)
 {
-	struct kbench_row *row;
 	struct kbench_cpu *c;
-	unsigned int nr;
-	u64 ns;
 
 	if (unlikely(!irqs_disabled()))
 		return commit_general(token, source, ticks, custom);
-	c = this_cpu_ptr(&kbench_cpu);
-	if (unlikely(c->frame.token != token))
-		return commit_unusual(token, source, ticks, custom);
-	ns = kbench_clock_ns(c, ticks);
-	if (unlikely(!is_plain(c, ns) || c->head == c->limit))
+	c = kbench_cpu_here();
+	if (unlikely(!is_plain(c, ticks)))
 		return commit_general(token, source, ticks, custom);
 
-	kbench_cpu_leave(c, KBENCH_BUSY);
-	row = kbench_ring_next(c);
-	row->timestamp = c->frame.timestamp;
-	row->latency = ns;
-	row->custom = custom;
-	row->meta = c->frame.meta;
-	kbench_record_origin(c, row, source);
-	nr = c->frame.meta.nr_raw;
-#define store_slot(i) (row->value[i] = direct_delta(c, i))
-	if (nr)
-		kbench_unroll(nr, store_slot);
-#undef store_slot
-	kbench_ring_publish(c);
-	close_fast(c, token);
+	if (c->frame.token == token && likely(c->head != c->limit)) {
+		kbench_cpu_leave(c, KBENCH_BUSY);
+		store_row(c, source, ticks, custom);
+	} else if (likely(c->frame.token == token + TOKEN_PATH_SUMMARY)) {
+		kbench_cpu_leave(c, KBENCH_BUSY);
+		store_summary(c, source, ticks);
+	} else {
+		return commit_general(token, source, ticks, custom);
+	}
+	c->frame.token = 0;
+	kbench_cpu_leave(c, 0);
+	restore_irqs(token);
 }
 EXPORT_SYMBOL_GPL(kbench_masked_commit);
 
@@ -402,7 +403,7 @@ void kbench_masked_commit_untagged(unsigned long token, const struct kbench_sour
 {
 	/* If the frame is another region's, that one is void as well. */
 	if (likely(irqs_disabled()))
-		this_cpu_ptr(&kbench_cpu)->frame.meta.flags |= KBENCH_UNTAGGED;
+		kbench_cpu_here()->frame.meta.flags |= KBENCH_UNTAGGED;
 	kbench_masked_commit(token, source, ticks, 0);
 }
 EXPORT_SYMBOL_GPL(kbench_masked_commit_untagged);
@@ -414,7 +415,7 @@ void kbench_masked_cancel(unsigned long token)
 
 	if (!irqs_disabled())
 		local_irq_disable();
-	c = this_cpu_ptr(&kbench_cpu);
+	c = kbench_cpu_here();
 	kbench_cpu_enter(c);
 	if (!owns_frame(c, token))
 		c->depth = 0;

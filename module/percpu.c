@@ -32,16 +32,19 @@ static void run_call(void *data)
 	kbench_cpu_leave(c, 0);
 }
 
-/* Runs @fn while no producer runs on @cpu, which need not be online. */
+/* Runs @fn with IRQs masked and no producer running on @cpu: there, unless it is offline. */
 void kbench_cpu_call(unsigned int cpu, kbench_cpu_fn fn, void *arg)
 {
 	struct call call = { per_cpu_ptr(&kbench_cpu, cpu), fn, arg };
 
 	cpus_read_lock();
-	if (cpu_online(cpu))
+	if (cpu_online(cpu)) {
 		smp_call_function_single(cpu, run_call, &call, true);
-	else
+	} else {
+		local_irq_disable();
 		run_call(&call);
+		local_irq_enable();
+	}
 	cpus_read_unlock();
 }
 
@@ -55,7 +58,7 @@ int __init kbench_cpu_init(void)
 	const unsigned int width = kbench_pmu_width();
 	unsigned int cpu;
 
-	kbench_pmu_mask = width ? GENMASK_ULL(width - 1, 0) : 0;
+	kbench_pmu_mask = width ? U64_MAX >> ((64 - width) % 64) : 0;
 	for_each_possible_cpu(cpu)
 		per_cpu_ptr(&kbench_cpu, cpu)->random = get_random_u64();
 	kbench_outer_frames = alloc_percpu(struct kbench_outer_frames);

@@ -60,6 +60,9 @@ enum kbench_gate {
 	KBENCH_GATE_UNREADY	= BIT(5),	/* summary mode, but no summaries here */
 };
 
+/* The value of struct kbench_cpu's unusual when summary mode is all there is to it. */
+#define KBENCH_ONLY_SUMMARY le16_to_cpu((__force __le16)(KBENCH_GATE_SUMMARY << 8))
+
 /* Where a count can be had from the task, and so survives a sleep. */
 enum kbench_task_count {
 	KBENCH_TASK_NONE,
@@ -88,7 +91,7 @@ struct kbench_frame {
 	u64 timestamp;
 	struct kbench_meta meta;
 	u32 nmis;
-	struct kbench_pmu_raw start, end;
+	struct kbench_pmu_raw start, end;	/* adjacent; see delta() */
 
 	/* From here on, only for regions off the fastest path. */
 	u64 start_ns, end_ns;
@@ -130,13 +133,13 @@ struct kbench_cpu {
 	u32 row_size;
 	unsigned long head, limit, base;	/* see ring.h */
 	u64 lost;
-	u64 tick_ns;				/* see clock.h */
+	u64 tick_ns, short_ticks;		/* see clock.h */
 	struct kbench_summary **summaries;	/* by site */
 	struct kbench_pmu_plan plan;
 	struct kbench_slots slots;
 	struct kbench_frame frame;
 
-	u64 generation;				/* of the slots and the counts */
+	u64 generation;				/* of the slots; unique across CPUs */
 	struct kbench_filter filter;
 	u64 random;
 	struct kbench_counts counts;
@@ -151,6 +154,11 @@ struct kbench_cpu {
 
 DECLARE_PER_CPU_ALIGNED(struct kbench_cpu, kbench_cpu);
 extern struct kbench_outer_frames __percpu *kbench_outer_frames;
+
+static __always_inline struct kbench_cpu *kbench_cpu_here(void)
+{
+	return kbench_one_register(this_cpu_ptr(&kbench_cpu));
+}
 
 /*
  * Returns the state to give to kbench_cpu_leave(). If that has KBENCH_BUSY,

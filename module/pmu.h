@@ -11,11 +11,15 @@
  * struct kbench_pmu_raw	one reading of them all
  * kbench_pmu_width()		bits in a reading; 0 if nothing is read directly
  * kbench_pmu_is_direct()	whether a running core event can be read so
+ * kbench_pmu_rank()		the order in which events are best given slots
  * kbench_pmu_plan()		plans for nr events and returns a shape, or -1
  * kbench_pmu_ready()		whether all still run as planned
+ * kbench_pmu_here()		this CPU's data, in the form that the next two take
+ * kbench_pmu_load()		loads a member of that
  * kbench_pmu_read()		reads a shape's registers, with no fence
  * kbench_pmu_delta()		a slot's difference, with junk above the width
- * kbench_pmu_read_one()	reads one event's register
+ * kbench_pmu_slots()		a reading as an array by slot, if kbench_pmu_ready()
+ * kbench_pmu_counts()		reads full counts, unless one is not running
  * kbench_pmu_fence()		waits for earlier instructions
  * kbench_pmu_pinned()		whether kbench_pmu_read() is safe in this context
  * kbench_nmi_count()		NMIs so far on this CPU, if KBENCH_SEES_NMIS
@@ -25,6 +29,7 @@
 #ifndef KBENCH_PMU_H
 #define KBENCH_PMU_H
 
+#include <kbench/region.h>
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
 
@@ -33,6 +38,14 @@
 
 /* A shape with this bit needs more than registers read; see kbench_masked_stop(). */
 #define KBENCH_SHAPE_SLOW 0x80
+
+/* Keeps the compiler from working a pointer out again from its parts. */
+#define kbench_one_register(pointer) ({		\
+	__auto_type __whole = (pointer);	\
+						\
+	OPTIMIZER_HIDE_VAR(__whole);		\
+	__whole;				\
+})
 
 /* Runs step(i) for each i below nr, which is at least 1, with no loop counter to be counted. */
 #define kbench_unroll(nr, step) do {					\
@@ -63,26 +76,56 @@
 	}								\
 } while (0)
 
+/* The same, in straight code for a full set. */
+#define kbench_unroll_some(nr, step) do {				\
+	if (likely((nr) == KBENCH_FULL_SHAPE))				\
+		kbench_unroll(KBENCH_FULL_SHAPE, step);			\
+	else if (nr)							\
+		kbench_unroll(nr, step);				\
+} while (0)
+
+/*
+ * Runs use(i, get(i)) likewise. Fetching two before using either lets arm64
+ * load and store them in pairs. USE_one(i) does both for a single one.
+ */
+#define kbench_unroll_pairs(nr, get, use) do {				\
+	if (likely((nr) == KBENCH_FULL_SHAPE)) {			\
+		__kbench_pair(0, get, use);				\
+		__kbench_pair(2, get, use);				\
+		__kbench_pair(4, get, use);				\
+		__kbench_pair(6, get, use);				\
+	} else if (nr) {						\
+		kbench_unroll(nr, use##_one);				\
+	}								\
+} while (0)
+
+#define __kbench_pair(i, get, use) do {					\
+	const u64 first = (i) < KBENCH_FULL_SHAPE ? get(i) : 0;		\
+	const u64 second = (i) + 1 < KBENCH_FULL_SHAPE ? get((i) + 1) : 0; \
+									\
+	if ((i) < KBENCH_FULL_SHAPE)					\
+		use(i, first);						\
+	if ((i) + 1 < KBENCH_FULL_SHAPE)				\
+		use((i) + 1, second);					\
+} while (0)
+
 /*
  * An event that is not running still names a register, which may be another's
- * by now. Perf sets oncpu with the active state and clears it with any other,
- * and a core event runs on its own CPU or none. So two ORs check a whole set.
+ * by now. A direct counter has been active once, and both drivers mark an event
+ * stopped on every way out of that state (x86_pmu_stop(), armpmu_stop()). So
+ * the OR of their hw.state vouches for a whole set, and the cache lines with
+ * perf's own state and oncpu stay untouched.
  */
-struct kbench_pmu_health {
-	int oncpu;
-	int hw_state;
-};
-
-static __always_inline void kbench_pmu_examine(struct kbench_pmu_health *health,
-					       const struct perf_event *event)
+static __always_inline bool kbench_pmu_running(int hw_states)
 {
-	health->oncpu |= event->oncpu;
-	health->hw_state |= event->hw.state;
+	return !(hw_states & PERF_HES_STOPPED);
 }
 
-static __always_inline bool kbench_pmu_healthy(struct kbench_pmu_health health)
+/* What the driver's read would make of @raw. The caller rules out or detects an NMI. */
+static __always_inline u64 kbench_pmu_count(const struct perf_event *event, u64 raw, u64 mask)
 {
-	return health.oncpu >= 0 && !(health.hw_state & PERF_HES_STOPPED);
+	/* Not local64_read(), whose volatile loads cannot be operands. */
+	return *(const u64 *)&event->count + ((raw - *(const u64 *)&event->hw.prev_count) & mask);
 }
 
 #if defined(CONFIG_X86_64)

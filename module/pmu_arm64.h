@@ -22,7 +22,8 @@
 #define KBENCH_POSITIONS (1 + KBENCH_MAX_EVENTS)
 
 struct kbench_pmu_plan {
-	u64 signature;		/* the hw.idx of every slot when this was made */
+	/* Every slot's hw.idx, if the slots have consecutive positions. Else nothing matches it. */
+	u64 signature;
 	u8 position[KBENCH_MAX_EVENTS];
 };
 
@@ -60,40 +61,52 @@ static inline bool kbench_pmu_is_direct(const struct perf_event *event)
 	       kbench_pmu_position(event) < KBENCH_POSITIONS;
 }
 
+static inline unsigned int kbench_pmu_rank(const struct perf_event *event)
+{
+	return kbench_pmu_position(event);
+}
+
 static __always_inline u64 kbench_pmu_signature(struct perf_event *const *event, unsigned int nr,
-						struct kbench_pmu_health *health)
+						int *states)
 {
 	u64 signature = 0;
 
-#define look_up(i) (kbench_pmu_examine(health, event[i]), \
+#define look_up(i) (*states |= event[i]->hw.state, \
 		    signature |= (u64)(u32)event[i]->hw.idx << (8 * (i)))
-	kbench_unroll(nr, look_up);
+	kbench_unroll_some(nr, look_up);
 #undef look_up
 	return signature;
 }
 
-static __always_inline bool kbench_pmu_ready(struct kbench_pmu_plan *plan,
+static __always_inline bool kbench_pmu_ready(const struct kbench_pmu_plan *plan,
 					     struct perf_event *const *event, unsigned int nr)
 {
-	struct kbench_pmu_health health = { 0 };
+	int states = 0;
 
-	return kbench_pmu_signature(event, nr, &health) == plan->signature &&
-	       kbench_pmu_healthy(health);
+	if (unlikely(nr != KBENCH_FULL_SHAPE) && !nr)
+		return true;
+	return kbench_pmu_signature(event, nr, &states) == plan->signature &&
+	       kbench_pmu_running(states);
 }
 
 static inline int kbench_pmu_plan(struct kbench_pmu_plan *plan, struct perf_event *const *event,
 				  unsigned int nr)
 {
-	struct kbench_pmu_health health = { 0 };
-	struct kbench_pmu_plan new = { .signature = kbench_pmu_signature(event, nr, &health) };
 	unsigned int slot, shape = 0;
+	struct kbench_pmu_plan new;
+	int states = 0;
 
+	new = (struct kbench_pmu_plan){ .signature = kbench_pmu_signature(event, nr, &states) };
 	for (slot = 0; slot < nr; slot++) {
 		new.position[slot] = kbench_pmu_position(event[slot]);
 		shape = max(shape, new.position[slot] + 1U);
+		if (new.position[slot] != new.position[0] + slot)
+			new.signature = U64_MAX;
 	}
-	if (!kbench_pmu_healthy(health) || shape > KBENCH_POSITIONS)
+	if (!kbench_pmu_running(states) || shape > KBENCH_POSITIONS) {
+		plan->signature = U64_MAX;
 		return -1;
+	}
 	*plan = new;
 	return shape;
 }
@@ -140,12 +153,12 @@ static __always_inline void kbench_pmu_read_shape(struct kbench_pmu_raw *raw, un
 #undef store_one
 }
 
-static __always_inline void kbench_pmu_read(struct kbench_pmu_plan __percpu *plan,
-					    struct kbench_pmu_raw __percpu *percpu_raw,
-					    unsigned int shape)
-{
-	struct kbench_pmu_raw *raw = raw_cpu_ptr(percpu_raw);
+#define kbench_pmu_here(pointer) kbench_one_register(raw_cpu_ptr(pointer))
+#define kbench_pmu_load(member) (member)
 
+static __always_inline void kbench_pmu_read(const struct kbench_pmu_plan *plan,
+					    struct kbench_pmu_raw *raw, unsigned int shape)
+{
 #define shape_case(n) case n: kbench_pmu_read_shape(raw, n); break
 	switch (__builtin_expect(shape, KBENCH_FULL_SHAPE)) {
 	shape_case(1);
@@ -174,13 +187,25 @@ static __always_inline u64 kbench_pmu_delta(const struct kbench_pmu_plan *plan,
 	return end->reg[plan->position[slot]] - start->reg[plan->position[slot]];
 }
 
-static __always_inline bool kbench_pmu_read_one(const struct perf_event *event, u64 *value)
+static __always_inline const u32 *kbench_pmu_slots(const struct kbench_pmu_plan *plan,
+						   const struct kbench_pmu_raw *raw)
 {
-	const unsigned int position = kbench_pmu_position(event);
+	return kbench_one_register(raw->reg + plan->position[0]);
+}
 
-	if (position == KBENCH_POSITIONS)
+static __always_inline bool kbench_pmu_counts(const struct kbench_pmu_plan *plan,
+					      struct perf_event *const *event, unsigned int nr,
+					      unsigned int shape, u64 mask, u64 *restrict count)
+{
+	struct kbench_pmu_raw raw __kbench_uninitialized;
+	const u32 *reg = kbench_pmu_slots(plan, &raw);
+
+	kbench_pmu_read(plan, &raw, shape);
+	if (unlikely(!kbench_pmu_ready(plan, event, nr)))
 		return false;
-	*value = kbench_pmu_read_position(position);
+#define count_slot(i) (count[i] = kbench_pmu_count(event[i], reg[i], U32_MAX))
+	kbench_unroll_some(nr, count_slot);
+#undef count_slot
 	return true;
 }
 

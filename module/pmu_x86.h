@@ -52,13 +52,17 @@ static inline bool kbench_pmu_is_direct(const struct perf_event *event)
 static __always_inline bool kbench_pmu_ready(struct kbench_pmu_plan *plan,
 					     struct perf_event *const *event, unsigned int nr)
 {
-	struct kbench_pmu_health health = { 0 };
+	int states = 0;
 
-#define look_up(i) (kbench_pmu_examine(&health, event[i]), \
-		    plan->index[i] = event[i]->hw.event_base_rdpmc)
-	kbench_unroll(nr, look_up);
+#define look_up(i) (states |= event[i]->hw.state, plan->index[i] = event[i]->hw.event_base_rdpmc)
+	kbench_unroll_some(nr, look_up);
 #undef look_up
-	return kbench_pmu_healthy(health);
+	return kbench_pmu_running(states);
+}
+
+static inline unsigned int kbench_pmu_rank(const struct perf_event *event)
+{
+	return 0;
 }
 
 static inline int kbench_pmu_plan(struct kbench_pmu_plan *plan, struct perf_event *const *event,
@@ -73,6 +77,9 @@ static inline int kbench_pmu_plan(struct kbench_pmu_plan *plan, struct perf_even
  */
 #define kbench_rdpmc(index, low, high) \
 	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE(1b, 2b) : "=a"(low), "=d"(high) : "c"(index))
+
+#define kbench_pmu_here(pointer) (pointer)
+#define kbench_pmu_load(member) this_cpu_read(member)
 
 static __always_inline void kbench_pmu_read(struct kbench_pmu_plan __percpu *plan,
 					    struct kbench_pmu_raw __percpu *raw, unsigned int shape)
@@ -94,20 +101,36 @@ static __always_inline bool kbench_pmu_pinned(void)
 	return true;
 }
 
+static __always_inline const u64 *kbench_pmu_slots(const struct kbench_pmu_plan *plan,
+						   const struct kbench_pmu_raw *raw)
+{
+	return (const u64 *)raw->reg;
+}
+
 static __always_inline u64 kbench_pmu_delta(const struct kbench_pmu_plan *plan,
 					    const struct kbench_pmu_raw *start,
 					    const struct kbench_pmu_raw *end, unsigned int slot)
 {
-	return *(const u64 *)&end->reg[slot] - *(const u64 *)&start->reg[slot];
+	return kbench_pmu_slots(plan, end)[slot] - kbench_pmu_slots(plan, start)[slot];
 }
 
-static __always_inline bool kbench_pmu_read_one(const struct perf_event *event, u64 *value)
+static __always_inline bool kbench_pmu_counts(const struct kbench_pmu_plan *plan,
+					      struct perf_event *const *event, unsigned int nr,
+					      unsigned int shape, u64 mask, u64 *restrict count)
 {
+	int states = 0;
 	u64 low, high;
 
-	kbench_rdpmc(event->hw.event_base_rdpmc, low, high);
-	*value = low | high << 32;
-	return true;
+#define count_slot(i) do {							\
+	const struct perf_event *this = event[i];				\
+										\
+	states |= this->hw.state;						\
+	kbench_rdpmc(this->hw.event_base_rdpmc, low, high);			\
+	count[i] = kbench_pmu_count(this, low | high << 32, mask);		\
+} while (0)
+	kbench_unroll_some(nr, count_slot);
+#undef count_slot
+	return kbench_pmu_running(states);
 }
 
 static __always_inline void kbench_pmu_fence(void)

@@ -59,7 +59,9 @@ static int returned(struct kretprobe_instance *instance, struct pt_regs *regs)
 	if (unlikely(READ_ONCE(kbench_draining_task) == current) && kbench_in_task() &&
 	    call->span.state == KBENCH_SPAN_STOPPED && call->span.source.id != KBENCH_FLOOR_SITE)
 		call->span.state = KBENCH_SPAN_SKIPPED;
-	kbench_span_commit(&call->span, call->tag_with_result, regs_return_value(regs));
+	/* The result may be an address, which is recorded only on request. */
+	kbench_span_commit(&call->span, call->tag_with_result,
+			   call->tag_with_result ? regs_return_value(regs) : 0);
 	return 0;
 }
 NOKPROBE_SYMBOL(returned);

@@ -42,8 +42,12 @@ static __always_inline void kbench_record_origin(const struct kbench_cpu *c, str
 
 	row->lost = READ_ONCE(c->lost);
 	row->origin.source = *source;
-	row->origin.tid = task->pid;
-	row->origin.pid = task->tgid;
+	if (offsetof(struct task_struct, tgid) == offsetofend(struct task_struct, pid)) {
+		*(u64 *)&row->origin.tid = *(const u64 *)&task->pid;
+	} else {
+		row->origin.tid = task->pid;
+		row->origin.pid = task->tgid;
+	}
 	/* Another thread may be renaming this one; the reader copes with any bytes. */
 	data_race(row->origin.comm = *(const struct kbench_comm *)task->comm);
 }

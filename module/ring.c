@@ -16,7 +16,7 @@ struct ring_memory {
 };
 
 /* Between prepare and commit, under kbench_lock. */
-static DEFINE_PER_CPU(struct ring_memory, spare);
+static DEFINE_PER_CPU(struct ring_memory, spare_ring);
 
 u64 kbench_ring_pending(unsigned int cpu)
 {
@@ -59,7 +59,7 @@ int kbench_ring_prepare(const struct kbench_settings *new, struct kbench_why *wh
 				     new->entries, row_size, nr, allowed / nr / row_size);
 
 	for_each_possible_cpu(cpu) {
-		struct ring_memory *ring = per_cpu_ptr(&spare, cpu);
+		struct ring_memory *ring = per_cpu_ptr(&spare_ring, cpu);
 
 		if (!needs_ring(new, cpu))
 			continue;
@@ -92,7 +92,7 @@ void kbench_ring_commit(const struct kbench_settings *new)
 
 	mutex_lock(&kbench_ring_lock);
 	for_each_possible_cpu(cpu) {
-		struct ring_memory *ring = per_cpu_ptr(&spare, cpu);
+		struct ring_memory *ring = per_cpu_ptr(&spare_ring, cpu);
 		const struct kbench_cpu *c = per_cpu_ptr(&kbench_cpu, cpu);
 
 		if (ring->data || (c->ring && !kbench_config_uses(new, cpu)))
@@ -107,8 +107,8 @@ void kbench_ring_abort(void)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		vfree(per_cpu_ptr(&spare, cpu)->data);
-		*per_cpu_ptr(&spare, cpu) = (struct ring_memory){ 0 };
+		vfree(per_cpu_ptr(&spare_ring, cpu)->data);
+		*per_cpu_ptr(&spare_ring, cpu) = (struct ring_memory){ 0 };
 	}
 }
 

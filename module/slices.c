@@ -35,7 +35,7 @@ static void take_reading(struct kbench_cpu *c, struct slice *now)
 	now->generation = c->generation;
 	now->nmis = kbench_nmi_count();
 	now->timestamp = ktime_get_mono_fast_ns();
-	now->map = kbench_snapshot_stop(&c->slots, now->value);
+	now->map = kbench_snapshot_all(c, now->value);
 }
 
 static void end_slice(struct kbench_cpu *c, struct slice *slice)

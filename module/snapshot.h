@@ -9,25 +9,34 @@
  * map without the counters that are not running. IRQs are masked.
  */
 u32 kbench_snapshot_driver(const struct kbench_slots *slots, unsigned int first, u64 *value);
-u32 kbench_snapshot_direct(const struct kbench_slots *slots, u64 *value);
 
-/* Driver reads are slow, so they stay outside of what the direct counters see. */
-static __always_inline u32 kbench_snapshot_start(const struct kbench_slots *slots, u64 *value)
+/* @nmis is the NMI count from before. */
+static __always_inline u32 kbench_snapshot_direct(const struct kbench_cpu *c, u32 nmis, u64 *value)
 {
-	u32 map = slots->meta.map;
+	const struct kbench_slots *slots = &c->slots;
+	bool running;
 
-	if (slots->nr > slots->meta.nr_raw)
-		map = kbench_snapshot_driver(slots, slots->meta.nr_raw, value);
-	return slots->meta.nr_raw ? map & kbench_snapshot_direct(slots, value) : map;
+	if (!slots->meta.nr_raw)
+		return slots->meta.map;
+	kbench_pmu_fence();
+	running = kbench_pmu_counts(&c->plan, slots->event, slots->meta.nr_raw, slots->meta.shape,
+				    kbench_pmu_mask, value);
+	kbench_pmu_fence();
+
+	/* An overflow NMI may have come between a register and perf's words for it. */
+	if (likely(running && kbench_nmi_count() == nmis))
+		return slots->meta.map;
+	return kbench_snapshot_driver(slots, 0, value);
 }
 
-static __always_inline u32 kbench_snapshot_stop(const struct kbench_slots *slots, u64 *value)
-{
-	u32 map = slots->meta.nr_raw ? kbench_snapshot_direct(slots, value) : slots->meta.map;
+/* All in the order that suits an end: the direct ones first. */
+u32 kbench_snapshot_all(const struct kbench_cpu *c, u64 *value);
 
-	if (slots->nr > slots->meta.nr_raw)
-		map &= kbench_snapshot_driver(slots, slots->meta.nr_raw, value);
-	return map;
+static __always_inline u32 kbench_snapshot_rest(const struct kbench_cpu *c, u64 *value)
+{
+	if (likely(!(c->gate & KBENCH_GATE_SLOW)))
+		return U32_MAX;
+	return kbench_snapshot_driver(&c->slots, c->slots.meta.nr_raw, value);
 }
 
 #endif /* KBENCH_SNAPSHOT_H */

@@ -7,13 +7,16 @@
 #include <linux/kernel_stat.h>
 
 #include "clock.h"
+#include "hotplug.h"
 #include "record.h"
 #include "snapshot.h"
 #include "span.h"
+#include "summary.h"
+#include "trace.h"
 
 #define MAY_WRAP (KBENCH_WRAP_NS != U64_MAX)
 
-static_assert(ARRAY_SIZE(((struct kbench_span *)0)->value) == KBENCH_MAX_EVENTS);
+static_assert(ARRAY_SIZE(((struct kbench_span *)0)->start) == KBENCH_MAX_EVENTS);
 
 /* Moves whenever an attempt that was measured ends on this CPU. */
 static __always_inline unsigned long attempts_so_far(const struct kbench_cpu *c)
@@ -28,47 +31,66 @@ static __always_inline u32 irqs_so_far(void)
 
 static __always_inline u16 kind_flag(enum kbench_kind kind)
 {
-	if (kind == KBENCH_KIND_UNMASKED)
-		return KBENCH_UNMASKED;
-	return kind == KBENCH_KIND_SPAN ? KBENCH_SPAN : KBENCH_PROBE;
+	BUILD_BUG_ON(BIT(KBENCH_KIND_UNMASKED) != 2 * KBENCH_UNMASKED ||
+		     BIT(KBENCH_KIND_SPAN) != 2 * KBENCH_SPAN ||
+		     BIT(KBENCH_KIND_PROBE) != 2 * KBENCH_PROBE);
+	return BIT(kind) / 2;
+}
+
+static __always_inline void begin_running(struct kbench_cpu *c, struct kbench_span *span)
+{
+	const struct task_struct *task = current;
+	u32 map;
+
+	span->state = KBENCH_SPAN_RUNNING;
+	span->generation = c->generation;
+	span->attempts = attempts_so_far(c);
+	span->cpu = smp_processor_id();
+	span->tid = task->pid;
+	span->switches = kbench_task_switches(task);
+	span->minor_faults = task->min_flt;
+	span->major_faults = task->maj_flt;
+	span->migrations = task->se.nr_migrations;
+	if (MAY_WRAP)
+		span->irqs = irqs_so_far();
+	if (KBENCH_SEES_NMIS)
+		span->nmis = kbench_nmi_count();
+
+	/* A summary needs no timestamp, and the clock is a tenth of the cost. */
+	if (c->gate == KBENCH_GATE_SUMMARY) {
+		span->timestamp = 0;
+		span->suspends = READ_ONCE(kbench_suspends);
+	} else {
+		span->timestamp = ktime_get_mono_fast_ns();
+	}
+
+	/* Driver reads are slow, so they stay outside of what the direct counters see. */
+	map = kbench_snapshot_rest(c, span->start);
+	span->map = map & kbench_snapshot_direct(c, KBENCH_SEES_NMIS ? span->nmis : 0, span->start);
+	/* Until the stop, this is the start by the monotonic clock. */
+	span->latency = likely(c->tick_ns) ? span->timestamp : ktime_get_mono_fast_ns();
 }
 
 void kbench_span_begin(struct kbench_span *span, const struct kbench_source *source,
 		       enum kbench_kind kind)
 {
-	const struct task_struct *task = current;
 	unsigned long irq_flags;
 	struct kbench_cpu *c;
 	u8 state;
 
+	span->flags = kind_flag(kind);
+	span->source = *source;
+
 	local_irq_save(irq_flags);
-	c = this_cpu_ptr(&kbench_cpu);
+	c = kbench_cpu_here();
 	state = kbench_cpu_enter(c);
-
 	/* x86 runs a breakpoint's handler as an NMI. A probe's return shows the truth. */
-	if (unlikely(state & KBENCH_BUSY || (in_nmi() && kind != KBENCH_KIND_PROBE))) {
+	if (unlikely(state & KBENCH_BUSY || (in_nmi() && span->flags != KBENCH_PROBE)))
 		span->state = KBENCH_SPAN_INVALID;
-	} else if (!kbench_record_admit(c)) {
+	else if (!kbench_record_admit(c))
 		span->state = KBENCH_SPAN_SKIPPED;
-	} else {
-		span->state = KBENCH_SPAN_RUNNING;
-		span->flags = kind_flag(kind);
-		span->source = *source;
-		span->generation = c->generation;
-		span->attempts = attempts_so_far(c);
-		span->cpu = smp_processor_id();
-		span->nmis = kbench_nmi_count();
-		span->irqs = irqs_so_far();
-		span->tid = task->pid;
-		span->switches = kbench_task_switches(task);
-		span->minor_faults = task->min_flt;
-		span->major_faults = task->maj_flt;
-		span->migrations = task->se.nr_migrations;
-		span->timestamp = ktime_get_mono_fast_ns();
-		span->map = kbench_snapshot_start(&c->slots, span->value);
-		span->latency = c->tick_ns ? span->timestamp : ktime_get_mono_fast_ns();
-	}
-
+	else
+		begin_running(c, span);
 	kbench_cpu_leave(c, state);
 	local_irq_restore(irq_flags);
 }
@@ -102,64 +124,77 @@ static bool may_have_wrapped(const struct kbench_span *span)
 	       span->latency > KBENCH_WRAP_NS + (u64)(irqs_so_far() - span->irqs) * TICK_NSEC;
 }
 
-/* The task has kept the CPU throughout. */
-static __always_inline void stop_in_place(struct kbench_cpu *c, struct kbench_span *span,
-					  const u64 *now, u32 map)
+/* Works out what happened. @end_ns is the monotonic clock, if it has been read. */
+static noinline void stop_general(struct kbench_cpu *c, struct kbench_span *span, u64 ticks,
+				  u64 end_ns)
 {
-	const unsigned int nr = c->slots.nr;
-
-	if (span->nmis != kbench_nmi_count())
-		span->flags |= KBENCH_NMI;
-	if (unlikely(span->generation != c->generation)) {
-		span->map = 0;
-		return;
-	}
-	if (span->attempts != attempts_so_far(c))
-		span->flags |= KBENCH_NESTED;
-	span->map &= unlikely(may_have_wrapped(span)) ? map & ~c->slots.hardware_map : map;
-#define subtract(i) (span->value[i] = now[i] - span->value[i])
-	if (nr)
-		kbench_unroll(nr, subtract);
-#undef subtract
-}
-
-static __always_inline void stop_running(struct kbench_cpu *c, struct kbench_span *span, u64 ticks)
-{
-	const u64 end_ns = likely(c->tick_ns) ? 0 : ktime_get_mono_fast_ns();
-	u64 now[KBENCH_MAX_EVENTS] __kbench_uninitialized;
-	const u32 map = kbench_snapshot_stop(&c->slots, now);
 	const struct task_struct *task = current;
 	const bool same_cpu = span->cpu == smp_processor_id();
 	/* All idle tasks have the id 0. */
 	const bool same_task = span->tid == task->pid && (span->tid || same_cpu);
+	const bool in_place = same_cpu && same_task && span->switches == kbench_task_switches(task);
+	const bool same_slots = in_place && span->generation == c->generation;
 	unsigned int slot;
 
-	/* Until now, latency held the start by the monotonic clock. */
-	if (likely(same_cpu && same_task && span->switches == kbench_task_switches(task))) {
-		span->latency = c->tick_ns ? kbench_clock_ns(c, ticks - span->ticks) :
-					     kbench_clock_between(span->latency, end_ns);
-		stop_in_place(c, span, now, map);
-	} else {
-		/* Raw clocks need not agree across CPUs, nor across a suspend. */
+	/* Across CPUs or a sleep, the raw clock is the second choice. */
+	if (span->timestamp && !(same_slots && c->tick_ns))
 		span->latency = kbench_clock_between(span->latency,
 						     end_ns ?: ktime_get_mono_fast_ns());
-		span->map = 0;
-		span->flags |= KBENCH_SWITCHED;
-		if (!same_cpu || (same_task && span->migrations != task->se.nr_migrations))
-			span->flags |= KBENCH_MIGRATED;
-	}
+	else if (c->tick_ns && (same_slots || span->suspends == READ_ONCE(kbench_suspends)))
+		span->latency = kbench_clock_ns(c, max_t(s64, ticks - span->ticks, 0));
+	else
+		span->state = KBENCH_SPAN_INVALID;
 
-	if (unlikely(c->slots.task_map) && same_task) {
-		for (slot = c->slots.meta.nr_raw; slot < c->slots.nr; slot++)
-			if (c->slots.task_count[slot])
-				span->value[slot] = task_count(span, c->slots.task_count[slot]);
+	if (!in_place)
+		span->flags |= KBENCH_SWITCHED;
+	if (!same_cpu || (same_task && span->migrations != task->se.nr_migrations))
+		span->flags |= KBENCH_MIGRATED;
+	if (in_place && KBENCH_SEES_NMIS && span->nmis != kbench_nmi_count())
+		span->flags |= KBENCH_NMI;
+	if (same_slots && span->attempts != attempts_so_far(c))
+		span->flags |= KBENCH_NESTED;
+
+	if (!same_slots)
+		span->map = 0;
+	else if (may_have_wrapped(span))
+		span->map &= ~c->slots.hardware_map;
+	if (same_task) {
+		for (slot = c->slots.meta.nr_raw; slot < c->slots.nr; slot++) {
+			if (c->slots.task_count[slot]) {
+				span->start[slot] = 0;
+				span->end[slot] = task_count(span, c->slots.task_count[slot]);
+			}
+		}
 		span->map |= c->slots.task_map;
 	}
 
 	/* The values are now by this CPU's slots, which the commit has to find unchanged. */
 	span->cpu = smp_processor_id();
 	span->generation = c->generation;
+}
+
+static __always_inline void stop_running(struct kbench_cpu *c, struct kbench_span *span, u64 ticks)
+{
+	const struct task_struct *task;
+	u64 end_ns;
+
 	span->state = KBENCH_SPAN_STOPPED;
+	if (unlikely(c->gate & KBENCH_GATE_SLOW)) {
+		end_ns = c->tick_ns ? 0 : ktime_get_mono_fast_ns();
+		span->map &= kbench_snapshot_all(c, span->end);
+		return stop_general(c, span, ticks, end_ns);
+	}
+
+	span->map &= kbench_snapshot_direct(c, kbench_nmi_count(), span->end);
+	task = current;
+	/* No two CPUs have the same generation. */
+	if (unlikely(span->generation != c->generation || span->tid != task->pid ||
+		     span->switches != kbench_task_switches(task) ||
+		     span->attempts != attempts_so_far(c) ||
+		     (KBENCH_SEES_NMIS && span->nmis != kbench_nmi_count()) ||
+		     ticks - span->ticks > c->short_ticks))
+		return stop_general(c, span, ticks, 0);
+	span->latency = kbench_clock_short_ns(c, ticks - span->ticks);
 }
 
 void kbench_span_stop(struct kbench_span *span, u64 ticks)
@@ -171,7 +206,7 @@ void kbench_span_stop(struct kbench_span *span, u64 ticks)
 	if (unlikely(span->state != KBENCH_SPAN_RUNNING))
 		return;
 	local_irq_save(irq_flags);
-	c = this_cpu_ptr(&kbench_cpu);
+	c = kbench_cpu_here();
 	state = kbench_cpu_enter(c);
 	if (unlikely(state & KBENCH_BUSY || in_nmi()))
 		span->state = KBENCH_SPAN_INVALID;
@@ -182,31 +217,77 @@ void kbench_span_stop(struct kbench_span *span, u64 ticks)
 }
 EXPORT_SYMBOL_GPL(kbench_span_stop);
 
-static __always_inline void record_span(struct kbench_cpu *c, const struct kbench_span *span,
-					bool tagged, u64 custom)
+static __always_inline void fill_row(const struct kbench_cpu *c, struct kbench_row *restrict row,
+				     const struct kbench_span *span, u64 custom)
 {
-	struct kbench_row *row = kbench_record_row(c);
-	const unsigned int nr = c->slots.nr;
-
 	row->timestamp = span->timestamp;
 	row->latency = span->latency;
 	row->custom = custom;
-	row->meta = (struct kbench_meta){
-		.map = span->map,
-		.flags = span->flags | kbench_context_flags() | (tagged ? 0 : KBENCH_UNTAGGED),
-	};
-	/* The task can be preempted while its tag is evaluated. */
-	if (unlikely(span->cpu != smp_processor_id())) {
-		row->meta.map = 0;
-		row->meta.flags |= KBENCH_SWITCHED | KBENCH_MIGRATED;
-	} else if (unlikely(span->generation != c->generation)) {
-		row->meta.map = 0;
+	row->meta = (struct kbench_meta){ .map = span->map, .flags = span->flags };
+#define subtract(i) (row->value[i] = span->end[i] - span->start[i])
+	kbench_unroll_some(c->slots.nr, subtract);
+#undef subtract
+}
+
+static noinline void commit_general(struct kbench_cpu *c, struct kbench_span *span, u64 custom,
+				    u8 state)
+{
+	struct kbench_row *row;
+
+	/* The stop ran in this same context, and has refused it if need be. */
+	if (span->state == KBENCH_SPAN_SKIPPED) {
+		kbench_record_skip();
+		return;
 	}
-#define copy(i) (row->value[i] = span->value[i])
-	if (nr)
-		kbench_unroll(nr, copy);
-#undef copy
+	if (span->state != KBENCH_SPAN_STOPPED) {
+		kbench_record_loss(invalid);
+		return;
+	}
+
+	if (state & KBENCH_OPEN)
+		c->frame.meta.flags |= KBENCH_NESTED;
+	span->flags |= kbench_context_flags();
+	/* The task can be preempted while its tag is evaluated. */
+	if (span->cpu != smp_processor_id())
+		span->flags |= KBENCH_SWITCHED | KBENCH_MIGRATED;
+	if (span->generation != c->generation)
+		span->map = 0;
+	/* It began in summary mode, but may be wanted as a row or by the tracepoint. */
+	if (!span->timestamp && (!(c->gate & KBENCH_GATE_SUMMARY) || trace_sample_enabled()))
+		span->timestamp = ktime_get_mono_fast_ns() - span->latency;
+
+	row = kbench_record_row(c);
+	fill_row(c, row, span, custom);
 	kbench_record_finish(c, row, &span->source);
+}
+
+/* Returns false if the span needs more than storing. */
+static __always_inline bool commit_fast(struct kbench_cpu *c, const struct kbench_span *span,
+					u64 custom)
+{
+	struct kbench_summary *summary;
+	struct kbench_row *row;
+
+	if (unlikely(span->state != KBENCH_SPAN_STOPPED || span->generation != c->generation ||
+		     trace_sample_enabled()))
+		return false;
+
+	if (c->gate == KBENCH_GATE_SUMMARY && span->map == c->slots.meta.map &&
+	    !(span->latency >> KBENCH_HISTOGRAM_BITS)) {
+		summary = kbench_summary_add_direct(c, span->source.id, span->latency);
+#define add_slot(i) kbench_moments_add(&summary->slot[i], span->end[i] - span->start[i], NULL)
+		kbench_unroll_some(c->slots.nr, add_slot);
+#undef add_slot
+		return true;
+	}
+
+	if (unlikely(c->gate || c->head == c->limit || !span->timestamp || !kbench_in_task()))
+		return false;
+	row = kbench_ring_next(c);
+	fill_row(c, row, span, custom);
+	kbench_record_origin(c, row, &span->source);
+	kbench_ring_publish(c);
+	return true;
 }
 
 void kbench_span_commit(struct kbench_span *span, bool tagged, u64 custom)
@@ -215,22 +296,15 @@ void kbench_span_commit(struct kbench_span *span, bool tagged, u64 custom)
 	struct kbench_cpu *c;
 	u8 state;
 
+	if (!tagged)
+		span->flags |= KBENCH_UNTAGGED;
+
 	local_irq_save(irq_flags);
-	c = this_cpu_ptr(&kbench_cpu);
+	c = kbench_cpu_here();
 	state = kbench_cpu_enter(c);
-
-	/* The stop ran in this same context, and has refused it if need be. */
-	if (likely(span->state == KBENCH_SPAN_STOPPED)) {
-		if (state & KBENCH_OPEN)
-			c->frame.meta.flags |= KBENCH_NESTED;
-		record_span(c, span, tagged, custom);
-	} else if (span->state == KBENCH_SPAN_SKIPPED) {
-		kbench_record_skip();
-	} else {
-		kbench_record_loss(invalid);
-	}
+	if (unlikely(state || !commit_fast(c, span, custom)))
+		commit_general(c, span, custom, state);
 	span->state = KBENCH_SPAN_CLOSED;
-
 	kbench_cpu_leave(c, state);
 	local_irq_restore(irq_flags);
 }

@@ -37,11 +37,13 @@ bool kbench_summary_add_row(struct kbench_cpu *c, const struct kbench_row *row)
 
 	if (!summary)
 		return false;
-	kbench_summary_add_latency(c, summary, row->latency);
+	kbench_summary_add_latency(c, summary, row->latency,
+				   kbench_bucket_of(min(row->latency,
+							GENMASK_ULL(KBENCH_HISTOGRAM_BITS - 1, 0))));
 	summary->samples++;
 	for (column = 0; column < KBENCH_MAX_EVENTS && row->meta.map >> (4 * column); column++) {
 		if (kbench_row_value(row, column, &value)) {
-			kbench_moments_add(&summary->column[column], value, U64_MAX);
+			kbench_moments_add(&summary->column[column], value, NULL);
 			summary->column_samples[column]++;
 		}
 	}

@@ -15,7 +15,8 @@ struct kbench_why;
  * it. They reach 2^42 ns, 73 minutes, and the last takes whatever is beyond.
  */
 #define KBENCH_BUCKET_BITS	5
-#define KBENCH_BUCKETS		((42 - KBENCH_BUCKET_BITS + 1) << KBENCH_BUCKET_BITS)
+#define KBENCH_HISTOGRAM_BITS	42
+#define KBENCH_BUCKETS		((KBENCH_HISTOGRAM_BITS - KBENCH_BUCKET_BITS + 1) << KBENCH_BUCKET_BITS)
 
 /* The minimum starts at U64_MAX. */
 struct kbench_moments {
@@ -37,12 +38,12 @@ struct kbench_summary {
 	u64 bucket[KBENCH_BUCKETS];
 };
 
+/* @ns has at most KBENCH_HISTOGRAM_BITS. */
 static __always_inline unsigned long kbench_bucket_of(u64 ns)
 {
-	const unsigned long shift = __fls(ns | BIT(KBENCH_BUCKET_BITS)) - KBENCH_BUCKET_BITS;
+	const unsigned long shift = __fls(ns >> KBENCH_BUCKET_BITS | 1);
 
-	return min_t(unsigned long, (shift << KBENCH_BUCKET_BITS) + (ns >> shift),
-		     KBENCH_BUCKETS - 1);
+	return (shift << KBENCH_BUCKET_BITS) + (ns >> shift);
 }
 
 /* The least value in @bucket. */
@@ -53,25 +54,47 @@ static inline u64 kbench_bucket_start(unsigned int bucket)
 	return (u64)(bucket - (shift << KBENCH_BUCKET_BITS)) << shift;
 }
 
-/* Junk above @mask makes a value look like a new maximum, so only that case has to mask. */
-static __always_inline void kbench_moments_add(struct kbench_moments *m, u64 value, u64 mask)
+/* With @mask, a value may have junk above it. */
+static __always_inline void kbench_moments_add(struct kbench_moments *m, u64 value, const u64 *mask)
 {
-	if (unlikely(value > m->max)) {
-		value &= mask;
-		m->max = max(m->max, value);
+	/* x86 compares with memory; others load both bounds at once, and branch once. */
+	const bool outside = IS_ENABLED(CONFIG_X86) ? value < m->min || value > m->max :
+						      (value < m->min) | (value > m->max);
+
+	/* Junk looks like a new maximum, so only this rare case has to mask. */
+	if (unlikely(outside)) {
+		/* Or its loads and its address would be worked out on the common path too. */
+		struct kbench_moments *bounds = kbench_one_register(m);
+
+		if (mask)
+			value &= READ_ONCE(*mask);
+		bounds->min = min(bounds->min, value);
+		bounds->max = max(bounds->max, value);
 	}
-	/* WRITE_ONCE keeps this a branch that is all but never taken, not a store. */
-	if (unlikely(value < m->min))
-		WRITE_ONCE(m->min, value);
 	m->sum += value;
 }
 
 static __always_inline void kbench_summary_add_latency(struct kbench_cpu *c,
-						       struct kbench_summary *summary, u64 ns)
+						       struct kbench_summary *summary, u64 ns,
+						       unsigned long bucket)
 {
-	kbench_moments_add(&summary->latency, ns, U64_MAX);
-	summary->bucket[kbench_bucket_of(ns)]++;
-	WRITE_ONCE(c->counts.summarised, c->counts.summarised + 1);
+	kbench_moments_add(&summary->latency, ns, NULL);
+	summary->bucket[bucket]++;
+	data_race(c->counts.summarised++);
+}
+
+/*
+ * For the fastest paths, whose latencies are short, and whose gate is set only
+ * once every site has its summary.
+ */
+static __always_inline struct kbench_summary *kbench_summary_add_direct(struct kbench_cpu *c,
+									u32 site, u64 ns)
+{
+	struct kbench_summary *summary = READ_ONCE(c->summaries[site]);
+
+	kbench_summary_add_latency(c, summary, ns, kbench_bucket_of(ns));
+	summary->slot_samples++;
+	return summary;
 }
 
 bool kbench_summary_add_row(struct kbench_cpu *c, const struct kbench_row *row);

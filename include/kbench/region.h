@@ -130,7 +130,9 @@ struct kbench_span {
 	u32 nmis;
 	u32 irqs;
 	u32 map;
-	u64 value[8];
+	u32 suspends;
+	u64 start[8];
+	u64 end[8];
 };
 
 void kbench_span_begin(struct kbench_span *span, const struct kbench_source *source,
@@ -146,15 +148,15 @@ static __always_inline void __kbench_span_start(struct kbench_span *span,
 	span->ticks = kbench_clock_start();
 }
 
-static __always_inline bool __kbench_unmasked_begin(struct kbench_site *site,
-						    struct kbench_span *span)
+static __always_inline unsigned long __kbench_unmasked_begin(struct kbench_site *site,
+							     struct kbench_span *span)
 {
-	bool on = false;
+	unsigned long on = 0;
 
 	/* Hidden twice for the reasons given in __kbench_masked_begin(). */
 	asm volatile("" : "+r"(on));
 	if (__kbench_site_on(site)) {
-		on = true;
+		on = 1;
 		__kbench_span_start(span, &site->source, KBENCH_KIND_UNMASKED);
 	}
 	OPTIMIZER_HIDE_VAR(on);
@@ -169,7 +171,7 @@ static __always_inline void __kbench_span_stop(struct kbench_span *span)
 struct kbench_unmasked_scope {
 	struct kbench_span *span;
 	const struct kbench_tag *tag;
-	bool on;
+	unsigned long on;
 };
 
 static __always_inline void __kbench_unmasked_leave(struct kbench_unmasked_scope *scope)

@@ -22,7 +22,7 @@ static unsigned long cost;
 module_param(cost, ulong, 0400);
 MODULE_PARM_DESC(cost, "Nanoseconds a sample, from the last run");
 
-/* The counter is hidden so that every loop has the same two instructions of its own. */
+/* Counting down, so that every loop has the same two instructions of its own. */
 #define DEFINE_LOOP(name, body)					\
 	static noinline void name##_loop(void)			\
 	{							\
@@ -30,7 +30,7 @@ MODULE_PARM_DESC(cost, "Nanoseconds a sample, from the last run");
 								\
 		do {						\
 			body;					\
-			asm volatile("" : "+r"(i) : : "memory");\
+			barrier();				\
 		} while (--i);					\
 	}
 
