@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Shared between the files of "kbench run". */
+#ifndef KBENCH_RUN_H
+#define KBENCH_RUN_H
+
+#include "capture.h"
+#include "cpus.h"
+#include "sheet.h"
+
+#define RUN_SUITE "kbench_suite"
+
+/* A FILE.c or FILE.ko of the command line. */
+struct run_file {
+	const char *path;
+	char *object;
+	char *module;
+};
+
+/* A chosen row of cases.csv. */
+struct run_case {
+	const char *name, *module;
+	size_t row;
+	bool contended;
+	/* It failed, or skipped all of itself, so later runs leave it out. */
+	bool dropped;
+	bool skip_told;
+};
+
+struct run {
+	struct run_file *files;
+	size_t nr_files;
+	/* [MODULE:]GLOB */
+	char **globs;
+	size_t nr_globs;
+	uint64_t min_arg, max_arg;
+	/* OPTION=VALUE words for the module's run parameter. */
+	char *options;
+	uint64_t evict;
+	/* The numbers of CPUs given to --threads, if any. */
+	struct cpus threads;
+	struct capture capture;
+
+	struct sheet *sheet;
+	struct run_case *cases;
+	size_t nr_cases;
+	uint64_t samples;
+	bool failed;
+};
+
+/* run_build.c */
+void run_write_starter(const char *path);
+/* A private folder, made at the first call and removed at exit. */
+const char *run_scratch(void);
+void run_scratch_remove(void);
+/* Gives each file its object. Dies if one does not compile. */
+void run_build(struct run *run);
+/* Copies the objects that were built to the current folder. */
+void run_keep_objects(const struct run *run);
+
+/* run_load.c */
+/* Reads each file's module name from its object. */
+void run_identify(struct run *run);
+/*
+ * Loads the files, and the suite if asked. They go at run_unload(), or when this
+ * process ends in whatever way; with @owns_runner, a run is stopped first.
+ */
+void run_load(const struct run *run, bool suite, bool owns_runner);
+void run_unload(struct run *run);
+bool run_module_loaded(const char *name);
+
+/* run_select.c */
+/* Whether the cases that are loaded now leave a glob unmatched. */
+bool run_needs_suite(const struct run *run);
+/* Fills in @run->cases, in the order of the globs. Dies if there is none for a glob. */
+void run_select(struct run *run);
+void run_list(const struct run *run, enum format format);
+/* "MODULE:NAME,..." of the cases that @wanted accepts, to be freed; or NULL. */
+char *run_case_list(const struct run *run, bool (*wanted)(const struct run_case *c, void *data),
+		    void *data);
+
+/* run_drive.c */
+/* Records all runs. Returns false if that was cut short. */
+bool run_drive(struct run *run);
+
+#endif /* KBENCH_RUN_H */
