@@ -7,16 +7,6 @@
 #include "util.h"
 #include "vendor.h"
 
-#pragma weak cmd_compare
-#pragma weak cmd_doctor
-#pragma weak cmd_export
-#pragma weak cmd_list
-#pragma weak cmd_record
-#pragma weak cmd_report
-#pragma weak cmd_run
-#pragma weak cmd_status
-#pragma weak cmd_top
-
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -47,7 +37,7 @@ static const struct command *find_command(const char *name)
 	struct suggestion near = { .wanted = name };
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!strcmp(name, commands[i].name) && commands[i].run)
+		if (!strcmp(name, commands[i].name))
 			return &commands[i];
 		suggestion_offer(&near, commands[i].name);
 	}
