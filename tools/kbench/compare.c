@@ -330,6 +330,10 @@ static void add_notes(struct compare *c)
 		dataset_note(&c->data, false,
 			     "%zu machines were each compared with themselves; the change is the median of theirs.",
 			     c->design.nr_machines);
+	for (int kind = 0; kind < NR_KINDS; kind++)
+		if (c->design.floor_change[kind] && c->data.kinds >> kind & 1)
+			dataset_note(&c->data, true, "floors differ, and raw values include them: %s",
+				     c->design.floor_change[kind]);
 	if (c->data.approximate && c->options->stat != STAT_MEAN)
 		dataset_note(&c->data, false,
 			     "From summaries: percentiles are approximate, and a change under 3%% may not show.");
@@ -422,6 +426,8 @@ static void compare_free(struct compare *c)
 	intern_clear(&c->paired);
 	free(c->rows);
 	dataset_free(&c->data);
+	for (int kind = 0; kind < NR_KINDS; kind++)
+		free(c->design.floor_change[kind]);
 	for (int side = OLD; side < NR_SIDES; side++) {
 		free(c->design.run[side]);
 		inputs_free(&c->sides[side]);

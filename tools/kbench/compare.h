@@ -45,8 +45,10 @@ struct placement {
 	uint32_t stratum, unit;
 };
 
+/* @floor_change is a warning to be freed, or NULL. It matters if there are samples of that kind. */
 struct design {
 	struct placement *run[NR_SIDES];
+	char *floor_change[NR_KINDS];
 	bool by_boot;
 	size_t nr_machines;
 };

@@ -188,7 +188,7 @@ static long double median_floor(const struct planner *p, uint32_t machine, enum 
 }
 
 /* A time wavers by some @slack, as a fraction and by a tick; a count of instructions does not. */
-static void check_floors(struct planner *p, const char *metric, double slack)
+static void check_floors(struct planner *p, const char *metric, double slack, char **change)
 {
 	for (uint32_t i = 0; i < p->machines.nr; i++) {
 		const struct machine *machine = intern_value(&p->machines, i);
@@ -197,12 +197,12 @@ static void check_floors(struct planner *p, const char *metric, double slack)
 			const long double old = median_floor(p, i, OLD, kind_names[kind], metric);
 			const long double new = median_floor(p, i, NEW, kind_names[kind], metric);
 
-			if (!isgreater(fabsl(new - old), slack ? fmaxl(slack * old, 1) : 0))
+			if (change[kind] ||
+			    !isgreater(fabsl(new - old), slack ? fmaxl(slack * old, 1) : 0))
 				continue;
-			dataset_note(p->data, true,
-				     "floors differ on %s: the %s floor of %s is %.10Lg old and %.10Lg new, and raw values include it",
-				     host_of(machine->first), kind_names[kind], metric, old, new);
-			break;
+			change[kind] = xasprintf("on %s, the %s floor of %s is %.10Lg old and %.10Lg new",
+						 host_of(machine->first), kind_names[kind], metric,
+						 old, new);
 		}
 	}
 }
@@ -233,8 +233,8 @@ struct design design_comparison(const struct inputs *sides, enum compare_unit un
 		design.by_boot |= placement.stratum != NO_STRATUM && machine_of(&p, run)->by_boot;
 	}
 	check_settings(&p);
-	check_floors(&p, "latency", 0.1);
-	check_floors(&p, "instructions", 0);
+	check_floors(&p, "instructions", 0, design.floor_change);
+	check_floors(&p, "latency", 0.1, design.floor_change);
 	intern_clear(&p.machines);
 	intern_clear(&p.boots);
 	free(p.runs);

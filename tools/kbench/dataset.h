@@ -113,6 +113,7 @@ struct observation {
  * @least_floor: the range of the latency floors
  * @most_floor: likewise
  * @dropped: samples left out as warm-up
+ * @kinds: a bit for each enum sample_kind that was read from a file with a JSON
  * @batched: some sample held several operations
  * @approximate: a summary was read
  * @error: why dataset_read() failed
@@ -124,6 +125,7 @@ struct dataset {
 	void *context;
 	bool typical_only;
 	uint64_t floored, unfloored, least_floor, most_floor, dropped;
+	unsigned int kinds;
 	bool batched, approximate;
 	char error[1024];
 };

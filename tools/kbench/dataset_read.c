@@ -172,10 +172,10 @@ static void see_floor(struct dataset *data, uint64_t latency)
 	data->most_floor = MAX(data->most_floor, latency);
 }
 
-static const struct floors *find_floors(struct loader *l, struct cpu_state *cpu)
+static const struct floors *find_floors(struct loader *l, struct cpu_state *cpu,
+					enum sample_kind kind)
 {
 	const struct samples *samples = &l->samples;
-	const enum sample_kind kind = samples_kind(samples);
 	struct floors *floors = cpu->floors[kind];
 	struct json_object *row;
 
@@ -337,8 +337,13 @@ static int take_row(struct loader *l)
 		return 0;
 	if (cpu)
 		see_core(group, cpu);
-	if (cpu && l->subtract)
-		floors = find_floors(l, cpu);
+	if (l->input->json) {
+		const enum sample_kind kind = samples_kind(&l->samples);
+
+		l->data->kinds |= 1 << kind;
+		if (cpu && l->subtract)
+			floors = find_floors(l, cpu, kind);
+	}
 	l->data->batched |= ops > 1;
 	if (!l->observe_only)
 		add_metrics(l, group, floors ? floors->value : zeroes, ops);
@@ -359,11 +364,14 @@ static int read_samples(struct loader *l)
 
 static uint64_t summary_floor(struct loader *l, const struct summary_row *row, bool is_latency)
 {
-	struct json_object *json = l->subtract ? l->input->json : NULL;
+	struct json_object *json = l->input->json;
 	const char *kind = runinfo_text(runinfo_site(json, "sites", row->site, row->module), "kind");
 	uint64_t floor = 0;
-	bool found = kind && runinfo_cell(runinfo_floor(json, row->cpu, kind), row->metric, &floor);
+	bool found = kind && l->subtract &&
+		     runinfo_cell(runinfo_floor(json, row->cpu, kind), row->metric, &floor);
 
+	for (int i = 0; i < NR_KINDS; i++)
+		l->data->kinds |= (!kind || !strcmp(kind, kind_names[i])) << i;
 	if (is_latency && found) {
 		l->data->floored += row->n;
 		see_floor(l->data, floor);

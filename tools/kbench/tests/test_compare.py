@@ -216,6 +216,12 @@ def test_uses_raw_values_and_warns_of_differences(kbench, runs):
         assert message in result.stderr
 
 
+def test_floors_of_unused_kinds_do_not_warn(kbench, runs):
+    runs("old", [100], floors=[floor(10), floor(10, kind="span")])
+    runs("new", [100], floors=[floor(11), floor(90, kind="span")])
+    assert not kbench("compare", "old", "new").stderr
+
+
 def test_machine_on_one_side_is_left_out(kbench, runs):
     runs("old", [100], host="x")
     runs("new", [100], host="x")
