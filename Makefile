@@ -55,10 +55,10 @@ vm: ## open a shell in a guest with kbench loaded (ROW, KERNEL, ACCEL)
 	@$(VM) $(or $(ROW),$(if $(filter kvm,$(ACCEL)),x86,skylake-nosmt)) $(guest) --shell
 
 test: $(if $(ROW)$(TESTS),,$(QUICK_TESTS)) ## the quick tests (ROW, TESTS, KERNEL: only those kselftests)
-	@$(VM) $(or $(ROW),$(if $(KERNEL),x86,test)) $(guest) $(if $(ROW),,--quick) $(TESTS)
+	@$(VM) $(or $(ROW),$(if $(KERNEL),x86,test)) $(guest) $(if $(ROW),,--quick) $(strip $(TESTS))
 
 test-x86-pmu: ## the kselftests on emulated Skylake and Zen counters
-	@$(VM) test-x86-pmu --quick $(TESTS)
+	@$(VM) test-x86-pmu --quick $(strip $(TESTS))
 
 # A failure must not hide the rest of so long a run.
 test-all: ## every test, on every kernel of kselftest/vm/matrix
@@ -81,7 +81,7 @@ build-ends: ## compile against the oldest and the newest kernel
 
 lint: ## run every linter (FILES: on these files or folders)
 	@$(VM) --install python3
-	@tools/lint/lint $(FILES)
+	@tools/lint/lint $(strip $(FILES))
 
 fuzz: ## fuzz the parsers, each for FUZZ_SECONDS
 	@$(VM) --install $(COMMAND_PACKAGES) clang libclang-rt-dev
