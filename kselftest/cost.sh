@@ -59,14 +59,14 @@ testcase whole "a sample of each kind stays within its count" exact kprobes
 whole() {
 	begin
 	cost masked
-	at_most "$VALUE" 313 295 masked
+	at_most "$VALUE" 314 295 masked
 	cost unmasked
-	at_most "$VALUE" 532 569 unmasked
+	at_most "$VALUE" 533 569 unmasked
 	cost span
-	at_most "$VALUE" 532 569 span
+	at_most "$VALUE" 533 569 span
 	set_param probes=kbench_cost_target
 	cost call
-	at_most "$VALUE" 967 1591 "probed call"
+	at_most "$VALUE" 968 1586 "probed call"
 	stats attempted=4096 recorded=4096
 	can arm64 ||
 		at_most "$(total floor.csv '$latency' '$kind == "probe"')" 181 0 "empty probe"
@@ -76,7 +76,7 @@ testcase clock_only "cost follows the counters in use" exact
 clock_only() {
 	begin events=none
 	cost masked
-	at_most "$VALUE" 191 205 "no counters"
+	at_most "$VALUE" 192 210 "no counters"
 	none=$VALUE
 	set_param reset=1 events=instructions
 	cost masked

@@ -27,6 +27,11 @@
 #error "kbench needs CONFIG_GLOB, which CONFIG_EVENT_TRACING selects"
 #endif
 
+/* sparse lacks it. */
+#ifndef __has_include
+#define __has_include(header) 0
+#endif
+
 #include <linux/hardirq.h>
 #include <linux/kprobes.h>
 #include <linux/timer.h>

@@ -342,11 +342,11 @@ static __always_inline bool is_plain(const struct kbench_cpu *c, u64 ticks)
 static __always_inline void store_summary(struct kbench_cpu *c, const struct kbench_source *source,
 					  u64 ticks)
 {
-	struct kbench_summary *summary =
+	struct kbench_moments *moments =
 		kbench_summary_add_direct(c, source->id, kbench_clock_short_ns(c, ticks));
 	__auto_type start = kbench_pmu_slots(&c->plan, &c->frame.start);
 
-#define add(i, value) kbench_moments_add(&summary->slot[i], value, &kbench_pmu_mask)
+#define add(i, value) kbench_moments_add(moments, i, value, &kbench_pmu_mask)
 #define add_one(i) add(i, delta(i))
 	kbench_unroll_pairs(c->frame.meta.nr_raw, delta, add);
 #undef add

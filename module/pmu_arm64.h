@@ -83,8 +83,6 @@ static __always_inline bool kbench_pmu_ready(const struct kbench_pmu_plan *plan,
 {
 	int states = 0;
 
-	if (unlikely(nr != KBENCH_FULL_SHAPE) && !nr)
-		return true;
 	return kbench_pmu_signature(event, nr, &states) == plan->signature &&
 	       kbench_pmu_running(states);
 }

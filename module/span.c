@@ -265,7 +265,7 @@ static noinline void commit_general(struct kbench_cpu *c, struct kbench_span *sp
 static __always_inline bool commit_fast(struct kbench_cpu *c, const struct kbench_span *span,
 					u64 custom)
 {
-	struct kbench_summary *summary;
+	struct kbench_moments *moments;
 	struct kbench_row *row;
 
 	if (unlikely(span->state != KBENCH_SPAN_STOPPED || span->generation != c->generation ||
@@ -274,8 +274,8 @@ static __always_inline bool commit_fast(struct kbench_cpu *c, const struct kbenc
 
 	if (c->gate == KBENCH_GATE_SUMMARY && span->map == c->slots.meta.map &&
 	    !(span->latency >> KBENCH_HISTOGRAM_BITS)) {
-		summary = kbench_summary_add_direct(c, span->source.id, span->latency);
-#define add_slot(i) kbench_moments_add(&summary->slot[i], span->end[i] - span->start[i], NULL)
+		moments = kbench_summary_add_direct(c, span->source.id, span->latency);
+#define add_slot(i) kbench_moments_add(moments, i, span->end[i] - span->start[i], NULL)
 		kbench_unroll_some(c->slots.nr, add_slot);
 #undef add_slot
 		return true;

@@ -43,7 +43,7 @@ bool kbench_summary_add_row(struct kbench_cpu *c, const struct kbench_row *row)
 	summary->samples++;
 	for (column = 0; column < KBENCH_MAX_EVENTS && row->meta.map >> (4 * column); column++) {
 		if (kbench_row_value(row, column, &value)) {
-			kbench_moments_add(&summary->column[column], value, NULL);
+			kbench_moments_add(summary->column, column, value, NULL);
 			summary->column_samples[column]++;
 		}
 	}

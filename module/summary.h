@@ -54,47 +54,50 @@ static inline u64 kbench_bucket_start(unsigned int bucket)
 	return (u64)(bucket - (shift << KBENCH_BUCKET_BITS)) << shift;
 }
 
-/* With @mask, a value may have junk above it. */
-static __always_inline void kbench_moments_add(struct kbench_moments *m, u64 value, const u64 *mask)
+/* Adds to @m[@i]. With @mask, a value may have junk above it. */
+static __always_inline void kbench_moments_add(struct kbench_moments *m, unsigned int i, u64 value,
+					       const u64 *mask)
 {
+	/* As plain words, since GCC gives each element of a structure array a base register. */
+	u64 *least = (u64 *)m + 3 * i, *most = least + 1, *sum = least + 2;
 	/* x86 compares with memory; others load both bounds at once, and branch once. */
-	const bool outside = IS_ENABLED(CONFIG_X86) ? value < m->min || value > m->max :
-						      (value < m->min) | (value > m->max);
+	const bool outside = IS_ENABLED(CONFIG_X86) ? value < *least || value > *most :
+						      (value < *least) | (value > *most);
 
 	/* Junk looks like a new maximum, so only this rare case has to mask. */
 	if (unlikely(outside)) {
 		/* Or its loads and its address would be worked out on the common path too. */
-		struct kbench_moments *bounds = kbench_one_register(m);
+		struct kbench_moments *bounds = kbench_one_register(m) + i;
 
 		if (mask)
 			value &= READ_ONCE(*mask);
 		bounds->min = min(bounds->min, value);
 		bounds->max = max(bounds->max, value);
 	}
-	m->sum += value;
+	*sum += value;
 }
 
 static __always_inline void kbench_summary_add_latency(struct kbench_cpu *c,
 						       struct kbench_summary *summary, u64 ns,
 						       unsigned long bucket)
 {
-	kbench_moments_add(&summary->latency, ns, NULL);
+	kbench_moments_add(&summary->latency, 0, ns, NULL);
 	summary->bucket[bucket]++;
 	data_race(c->counts.summarised++);
 }
 
 /*
  * For the fastest paths, whose latencies are short, and whose gate is set only
- * once every site has its summary.
+ * once every site has its summary. Returns the slots' moments, to be added to.
  */
-static __always_inline struct kbench_summary *kbench_summary_add_direct(struct kbench_cpu *c,
+static __always_inline struct kbench_moments *kbench_summary_add_direct(struct kbench_cpu *c,
 									u32 site, u64 ns)
 {
 	struct kbench_summary *summary = READ_ONCE(c->summaries[site]);
 
 	kbench_summary_add_latency(c, summary, ns, kbench_bucket_of(ns));
 	summary->slot_samples++;
-	return summary;
+	return kbench_one_register(&summary->slot[0]);
 }
 
 bool kbench_summary_add_row(struct kbench_cpu *c, const struct kbench_row *row);
