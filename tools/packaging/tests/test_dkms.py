@@ -113,3 +113,18 @@ def test_uninstalls_without_a_trace(root):
 def test_missing_headers_are_named_before_anything_changes(root):
     assert "linux-headers-5.99" in root.refused("make -C /root/moved dkms-install KVER=5.99")
     assert root.traces() == root.before
+
+
+def test_a_clone_in_usr_src_is_kept_but_a_copy_of_one_is_not(root):
+    source = f"/usr/src/kbench-{VERSION}"
+    root.run(f"""
+        mkdir -p /root/moved/.git
+        dkms add /root/moved
+        make -C /root/moved dkms-uninstall
+        test ! -e {source}
+        cp -a /root/moved {source}
+        (cd {source} && dkms add .)
+        make -C /root/moved dkms-uninstall
+        test -f {source}/dkms.conf
+        rm -r {source}""")
+    assert root.traces() == root.before
