@@ -29,6 +29,8 @@ KINDS = {
     "Clock reads": r"rdtscp?|mrs\s.*cnt[pv]ct(ss)?_el0",
 }
 LINE_BYTES = 64
+# The counter and the branch of a timed loop.
+LOOP_INSTRUCTIONS = 2
 
 Columns = dict[str, list[float]]
 
@@ -117,10 +119,8 @@ def paths(out: Path) -> str:
             continue
         steps = json.loads((out / f"{name}.json").read_text())
         (out / f"{name}.path").write_text("".join(f"{s['pc']:x}  {s['text']}\n" for s in steps))
-        # kbench_cost's loops count and branch; kbench_baseline's also compare.
-        loop = 3 if name in ("driver", "bare") else 2
         rows.append([
-            title, len(steps) - loop,
+            title, len(steps) - LOOP_INSTRUCTIONS,
             *(sum(bool(re.match(rf"({kind})(\s|$)", s["text"])) for s in steps)
               for kind in KINDS.values()),
             len({(s["pc"] + end) // LINE_BYTES for s in steps for end in (0, s["length"] - 1)}),

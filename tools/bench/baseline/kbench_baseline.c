@@ -55,7 +55,7 @@ static struct dentry *file;
 
 #define COUNTER_MASK	GENMASK_ULL(47, 0)
 #define ticks_khz()	tsc_khz
-#define fence()		asm volatile("lfence" : : : "memory")
+#define fence()		({ asm volatile("lfence" : : : "memory"); })
 
 static u32 rdpmc_index[MAX_EVENTS];
 
@@ -130,23 +130,24 @@ static __always_inline void measure(struct sample *sample, bool bare, unsigned i
 	local_irq_restore(flags);
 }
 
-/* The pointer is hidden so that every loop has the same instructions of its own. */
-#define DEFINE_LOOP(name, body)						\
-	static noinline void name(void)					\
-	{								\
-		struct sample *sample = samples;			\
-									\
-		do {							\
-			body;						\
-			asm volatile("" : "+r"(sample) : : "memory");	\
-		} while (++sample != samples + TURNS);			\
-	}
+static __always_inline void loop(bool bare, unsigned int nr)
+{
+	struct sample *sample = samples;
+	unsigned long turns = TURNS;
 
-#define DEFINE_LOOPS(nr)						\
-	DEFINE_LOOP(driver_loop_##nr, measure(sample, false, nr))	\
-	DEFINE_LOOP(bare_loop_##nr, measure(sample, true, nr))
+	do {
+		if (nr)
+			measure(sample++, bare, nr);
+		/* Hidden, so that every loop has the same two instructions of its own. */
+		asm volatile("" : "+r"(turns) : : "memory");
+	} while (--turns);
+}
 
-DEFINE_LOOP(idle_loop, barrier())
+#define DEFINE_LOOPS(nr)							\
+	static noinline void driver_loop_##nr(void) { loop(false, nr); }	\
+	static noinline void bare_loop_##nr(void) { loop(true, nr); }
+
+DEFINE_LOOPS(0)
 DEFINE_LOOPS(1)
 DEFINE_LOOPS(2)
 DEFINE_LOOPS(3)
@@ -156,21 +157,23 @@ DEFINE_LOOPS(6)
 DEFINE_LOOPS(7)
 DEFINE_LOOPS(8)
 
-static void (*const loops[MAX_EVENTS][2])(void) = {
+/* By the number of events. With none, a loop is empty. */
+static void (*const loops[MAX_EVENTS + 1][2])(void) = {
+	{ driver_loop_0, bare_loop_0 },
 	{ driver_loop_1, bare_loop_1 }, { driver_loop_2, bare_loop_2 },
 	{ driver_loop_3, bare_loop_3 }, { driver_loop_4, bare_loop_4 },
 	{ driver_loop_5, bare_loop_5 }, { driver_loop_6, bare_loop_6 },
 	{ driver_loop_7, bare_loop_7 }, { driver_loop_8, bare_loop_8 },
 };
 
-static u64 best_time(void (*loop)(void))
+static u64 best_time(void (*run)(void))
 {
 	u64 best = U64_MAX;
 
 	for (unsigned int tries = TRIES; tries; tries--) {
 		const u64 began = ktime_get_ns();
 
-		loop();
+		run();
 		best = min(best, ktime_get_ns() - began);
 	}
 	return best;
@@ -194,7 +197,7 @@ static int run_set(const char *method, const struct kernel_param *kp)
 		return -EINVAL;
 
 	if (get_cpu() == 0 && may_read(bare)) {
-		const s64 more = best_time(loops[nr_events - 1][bare]) - best_time(idle_loop);
+		const s64 more = best_time(loops[nr_events][bare]) - best_time(loops[0][bare]);
 
 		cost = DIV_ROUND_CLOSEST(more, TURNS);
 		samples_are_bare = bare;
