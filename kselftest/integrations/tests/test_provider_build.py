@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/packaging/tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "tools/packaging/tests"))
 from roots import TOP, VERSION, Root, archive, guest, host  # noqa: E402
 
 INSTALL = "make -C /root/checkout dkms-install KVER={}"

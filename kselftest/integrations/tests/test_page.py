@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-TOP = Path(__file__).resolve().parents[2]
+TOP = Path(__file__).resolve().parents[3]
 PAGE = (TOP / "docs/integrations.md").read_text()
 SCRIPTS = re.findall(r"^```sh\n(.*?)^```", PAGE, re.M | re.S)
 
@@ -24,6 +24,7 @@ cd /tmp/page
 cp /out/workload .
 insmod /kbench/module/kbench.ko events=none nmi=flag
 insmod /kbench/kselftest/test_modules/kbench_work.ko
+perf config record.build-id=skip
 lttng-sessiond --daemonize --kmod-probes=sched
 echo install kbench_lttng /sbin/insmod /kbench/module/lttng/kbench_lttng.ko >/etc/modprobe.d/k.conf
 for script in /out/*.sh; do
@@ -57,7 +58,7 @@ def recorded(out):
 
 
 def test_ftrace(out):
-    assert printed(out, "stacktrace").count("=> run_masked") == 1
+    assert printed(out, "stacktrace").count("=> run_regions") == 1
 
 
 def test_perf(out):
