@@ -26,12 +26,12 @@ kbench-flags += -I$(kbench-home)/include
 ifneq ($(filter %/Makefile.modpost,$(MAKEFILE_LIST)),)
 kbench-wanted = $(shell sed 's/\.ko$$/.o/' $(or $(MODORDER),modules.order) | \
 		  xargs -r grep -ls kbench_layout_)
-kbench-release := $(shell grep -aos 'vermagic=[^ ]*' $(kbench-home)/module/kbench.ko)
+kbench-release := $(shell grep -aos 'vermagic=[^ ]*' $(kbench-home)/module/kbench.ko | cut -d= -f2)
 
 ifeq ($(wildcard $(kbench-home)/Module.symvers),)
 kbench-fault := is not built
-else ifneq ($(filter-out vermagic=$(KERNELRELEASE),$(kbench-release)),)
-kbench-fault := was built for Linux $(kbench-release:vermagic=%=%)
+else ifneq ($(filter-out $(KERNELRELEASE),$(kbench-release)),)
+kbench-fault := was built for Linux $(kbench-release)
 else
 override KBUILD_EXTRA_SYMBOLS += $(kbench-home)/Module.symvers
 endif

@@ -12,10 +12,13 @@ LONG_TESTS += test-install test-built-in
 	test-install test-built-in
 
 # Debian's headers override the release in their Makefile, so the module is what to ask.
+built_release = $$(grep -ao 'vermagic=[^ ]*' module/kbench.ko | cut -d= -f2)
+# kbuild skips this where there is no System.map, as in Debian's headers.
+run_depmod = PATH=$$PATH:/usr/sbin:/sbin depmod -b "$(INSTALL_MOD_PATH)/" "$(built_release)"
+
 modules_install: client-files
 client-files: modules
-	@release=$$(grep -ao 'vermagic=[^ ]*' module/kbench.ko) && $(PACKAGING)/client-files \
-		"$(INSTALL_MOD_PATH)/lib/modules/$${release#*=}/kbench"
+	@$(PACKAGING)/client-files "$(INSTALL_MOD_PATH)/lib/modules/$(built_release)/kbench"
 
 dkms-install: ## install the modules through DKMS, for this kernel or the release KVER
 	@$(PACKAGING)/dkms-source install "$(KVER)"
