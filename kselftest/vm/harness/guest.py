@@ -46,6 +46,7 @@ class Guest:
     append: str = ""
     qemu: str = ""
     share: bool = True
+    suspend: bool = False
     kvm: bool = False
     out: Path | None = None
     files: Files = field(default_factory=dict)
@@ -78,8 +79,7 @@ class Guest:
             "exact": self.icount and self.cpus == "1",
             "inject-nmi": self.x86,
             "lttng": "extra/usr/bin/lttng" in self.files,
-            # A 9p mount does not survive the reset of its device.
-            "suspend": self.x86 and not self.host_root and self.kernel.has("SUSPEND"),
+            "suspend": self.x86 and self.suspend and self.kernel.has("SUSPEND"),
             **dict.fromkeys(("host", "command", "compiler"), self.host_root),
             **{name: self.host_root and bool(shutil.which(name, path=HOST_PATH))
                for name in ("perf", "bpftrace")},
@@ -145,12 +145,14 @@ class Guest:
         words = ([] if machine.smt else ["env", "SOFT_PMU_SMT=off"])
         words += (model.command() if machine.model and not self.kvm else
                   [f"qemu-system-{machine.arch.machine}"])
+        # QEMU copies an ELF image into memory again on waking, over the running kernel.
+        image = self.kernel.packed_image() if self.suspend else self.kernel.image
         words += ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
                   # Under KASAN, the interrupt routing code of the older "pc" times out.
                   "-M", "q35,sata=off,smbus=off" if self.x86 else "virt,gic-version=max",
                   "-accel", "kvm" if self.kvm else "tcg",
                   "-cpu", "host,pmu=on" if self.kvm else machine.cpu,
-                  "-smp", self.cpus, "-m", str(self.memory), "-kernel", str(self.kernel.image),
+                  "-smp", self.cpus, "-m", str(self.memory), "-kernel", str(image),
                   "-initrd", str(initramfs), "-append", self.kernel_arguments(),
                   "-chardev", f"pipe,id=monitor,path={quote(monitor)}", "-mon", "monitor"]
         if self.icount:

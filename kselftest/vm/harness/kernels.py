@@ -32,6 +32,19 @@ class Kernel:
     def has(self, option: str) -> bool:
         return f"\nCONFIG_{option}=y\n" in (self.kdir / ".config").read_text()
 
+    def packed_image(self) -> Path:
+        """The image as a boot loader would get it, where "image" may be the ELF file."""
+        return packed_image(self.root) if self.root else built_image(self.kdir, self.arch)
+
+
+def packed_image(root: Path) -> Path:
+    images = [*root.glob("boot/vmlinuz-*"), *root.glob("lib/modules/*/vmlinuz")]
+    return next(path for path in images if path.is_file())
+
+
+def built_image(folder: Path, arch: Arch) -> Path:
+    return folder / ("arch/x86/boot/bzImage" if arch.name == "x86" else "arch/arm64/boot/Image")
+
     def environment(self) -> dict[str, str]:
         return {"KDIR": str(self.kdir), "ARCH": self.arch.kbuild,
                 "CROSS_COMPILE": f"{self.arch.triple}-",
@@ -129,8 +142,7 @@ def unpack_debian(spec: DebianKernel, arch: Arch, root: Path, compiler: Path | N
         relocate(next((root / "usr/lib").glob("linux-kbuild-*")), compiler)
     host.run("depmod", "-b", root, modules.name)
 
-    images = [*root.glob("boot/vmlinuz-*"), *modules.glob("vmlinuz")]
-    shutil.copy(next(path for path in images if path.is_file()), root / "image")
+    shutil.copy(packed_image(root), root / "image")
     if "\nCONFIG_PVH=y\n" in (kdir / ".config").read_text():
         unpack_vmlinux(root / "image")
 
@@ -164,7 +176,7 @@ def source() -> Path:
 def tree(folder: Path, arch: Arch, name: str = "") -> Kernel:
     """A kernel that was built in folder."""
     folder = folder.resolve()
-    image = folder / ("arch/x86/boot/bzImage" if arch.name == "x86" else "arch/arm64/boot/Image")
+    image = built_image(folder, arch)
     release = folder / "include/config/kernel.release"
     for needed in (folder / ".config", image, release):
         if not needed.exists():

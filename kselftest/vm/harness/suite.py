@@ -64,6 +64,7 @@ def add_boot_options(parser: argparse.ArgumentParser) -> None:
     add("--memory", type=int, metavar="MB", help="memory (1024)")
     add("--qemu", action="append", default=[], metavar="ARGS", help="more arguments for QEMU")
     add("--no-host", action="store_true", help="do not run in the host's root")
+    add("--suspend", action="store_true", help="boot so that suspend works; implies --no-host")
     add("--no-icount", action="store_true", help="run on the host's clock")
 
 
@@ -72,7 +73,9 @@ def with_boot_options(guest: Guest, options: argparse.Namespace) -> Guest:
     return dataclasses.replace(
         guest, cpus=cpus, memory=options.memory or guest.memory,
         append=" ".join([guest.append, *options.append]),
-        qemu=" ".join([guest.qemu, *options.qemu]), share=guest.share and not options.no_host,
+        qemu=" ".join([guest.qemu, *options.qemu]), suspend=guest.suspend or options.suspend,
+        # A 9p mount does not survive the reset of its device in a suspend.
+        share=guest.share and not options.no_host and not options.suspend,
         # With icount, a PC with several CPUs hangs as it boots.
         icount=guest.icount and not options.no_icount and not (guest.x86 and cpus != "1"))
 

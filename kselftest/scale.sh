@@ -1,0 +1,87 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck disable=SC2016,SC2317
+#
+# Memory and work against the number of CPUs and of entries. Work is in instructions,
+# which the emulator counts, so a busy host does not matter.
+#
+# vm-rows: arm64-smp
+# vm-boot: --cpus 64 --memory 3072
+# vm-timeout: 1800
+
+# shellcheck source=kselftest/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+kernel_kb() {
+	awk '/^(VmallocUsed|Percpu|SUnreclaim):/ { kb += $2 } END { print kb }' /proc/meminfo
+}
+
+# measure CPUS ENTRIES ROWS: adds a line to the table, with ROWS on each CPU to drain.
+measure() {
+	before=$(kernel_kb)
+	defer "! loaded kbench || rmmod kbench"
+	loading=$(cost insmod "$KBENCH_KO" "cpus=0-$(($1 - 1)) entries=$2 events=$EVENTS")
+	memory=$(($(kernel_kb) - before))
+	load kbench_work
+	for cpu in $(seq 0 $(($1 - 1))); do
+		work empty n="$3" cpu="$cpu"
+	done
+	stats pending=$(($1 * $3))
+	draining=$(cost read "$DEBUG/samples.csv")
+	stats pending=0
+	rmmod kbench_work kbench
+	echo "$1,$2,$loading,$memory,$draining" | tee -a "$TMP/table.csv"
+}
+
+new_table() {
+	pin 0
+	echo cpus,entries,loading,memory_kb,draining | tee "$TMP/table.csv"
+}
+
+# linear COLUMN: from the second line to the third, a unit more of COLUMN costs at most
+# a quarter more than it did from the first to the second. Fixed costs so drop out.
+linear() {
+	csv "$TMP/table.csv" "
+		{ for (c = loading; c <= draining; c++) y[row, c] = \$c; x[row] = \$$1 }"'
+		END {
+			for (c = loading; c <= draining; c++) {
+				early = (y[1, c] - y[0, c]) / (x[1] - x[0])
+				late = (y[2, c] - y[1, c]) / (x[2] - x[1])
+				if (early <= 0 || late > 1.25 * early)
+					bad("column " c " grows by " early ", then by " late)
+			}
+		}'
+}
+
+# One hardware counter is left for cost(1).
+EVENTS=cycles,a=instructions,b=instructions,task-clock,cs
+
+testcase cpus "load, memory and drain grow linearly up to 64 CPUs" icount arm64
+cpus() {
+	same "$NR_CPUS" 64 CPUs
+	new_table
+	for nr in 4 16 64; do
+		measure "$nr" 16384 1000
+	done
+	linear cpus
+}
+
+testcase entries "and up to ten times the default entries" icount arm64
+entries() {
+	new_table
+	for nr in 16384 49152 163840; do
+		measure 2 "$nr" "$nr"
+	done
+	linear entries
+}
+
+testcase both "64 CPUs take ten times the default entries" icount arm64
+both() {
+	new_table
+	for nr in 16384 49152 163840; do
+		measure 64 "$nr" $((nr / 256))
+	done
+	linear entries
+}
+
+run_cases
