@@ -39,29 +39,24 @@ static bool comes_before(const struct kbench_site *a, const struct kbench_site *
 	return files ? files < 0 : a->line < b->line;
 }
 
-static void add_case(struct list_head *list, struct kbench_case *def, struct module *module)
+static int add_case(struct list_head *list, struct kbench_case *def, struct module *module)
 {
-	const struct kbench_site_info *site = kbench_site_get(def->site.source.id);
 	struct kbench_case_info *info, *other;
 	struct list_head *after = list;
 
 	list_for_each_entry(other, list, node) {
-		if (other->def->site.source.id == def->site.source.id) {
-			pr_err("%s has two cases named %s; that of %s is left out\n", site->module,
-			       site->name, def->site.file);
-			return;
-		}
+		if (other->def->site.source.id == def->site.source.id)
+			return -EEXIST;
 		if (comes_before(&other->def->site, &def->site))
 			after = &other->node;
 	}
 	info = kzalloc(sizeof(*info), GFP_KERNEL);
-	if (!info) {
-		pr_err("no memory for case %s of %s\n", site->name, site->module);
-		return;
-	}
+	if (!info)
+		return -ENOMEM;
 	info->def = def;
 	info->module = module;
 	list_add(&info->node, after);
+	return 0;
 }
 
 static void __maybe_unused add_cases(struct module *module, const struct kernel_param *kp,
@@ -72,9 +67,14 @@ static void __maybe_unused add_cases(struct module *module, const struct kernel_
 	mutex_lock(&kbench_lock);
 	for (; nr; nr--, kp++) {
 		struct kbench_site *site = kp->arg;
+		int err;
 
-		if (kp->ops == &kbench_site_ops && site->kind == KBENCH_KIND_CASE)
-			add_case(&found, container_of(site, struct kbench_case, site), module);
+		if (kp->ops != &kbench_site_ops || site->kind != KBENCH_KIND_CASE)
+			continue;
+		err = add_case(&found, container_of(site, struct kbench_case, site), module);
+		if (err)
+			pr_err("case %s of %s is left out: %s\n", site->name, site->file,
+			       err == -EEXIST ? "its module has another of that name" : "no memory");
 	}
 	if (!list_empty(&found)) {
 		list_splice_tail(&found, &kbench_cases);

@@ -15,12 +15,14 @@
 
 static struct dentry *directory;
 
+struct debug_file {
+	const char *name;
+	const struct file_operations *fops;
+};
+
 static int __init create_files(void)
 {
-	static const struct {
-		const char *name;
-		const struct file_operations *fops;
-	} files[] __initconst = {
+	static const struct debug_file files[] __initconst = {
 		{ "stats.csv", &kbench_stats_fops },
 		{ "counters.csv", &kbench_counters_fops },
 		{ "sites.csv", &kbench_sites_fops },

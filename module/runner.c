@@ -9,7 +9,6 @@
  * A plan holds a reference on the modules of its cases: a module's exit
  * function runs before any notifier could stop the threads.
  */
-#include <linux/cpu.h>
 #include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/seq_file.h>
@@ -84,6 +83,21 @@ static void note_result(struct planned *turn, const struct kbench_turn_result *r
 		runner.why = result->why;
 }
 
+static bool is_due(const struct planned *turn)
+{
+	return turn->info->outcome == KBENCH_CASE_QUEUED && !turn->skipped;
+}
+
+static bool any_due(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < runner.nr; i++)
+		if (is_due(&runner.plan[i]))
+			return true;
+	return false;
+}
+
 /* Returns false to end the run. */
 static bool take_turn(struct planned *turn)
 {
@@ -93,7 +107,7 @@ static bool take_turn(struct planned *turn)
 		strscpy(runner.why.text, "interrupted", sizeof(runner.why.text));
 		return false;
 	}
-	if (turn->info->outcome != KBENCH_CASE_QUEUED || turn->skipped)
+	if (!is_due(turn))
 		return true;
 	runner.present = *turn;
 	mutex_unlock(&kbench_lock);
@@ -109,11 +123,12 @@ static bool take_turns(void)
 	for (; runner.turns_done < runner.turns; runner.turns_done++) {
 		const unsigned int i = runner.turns_done % runner.nr;
 
+		if (!i && !any_due())
+			break;
 		if (!i)
 			shuffle_plan();
 		if (!take_turn(&runner.plan[i]))
 			return false;
-		cond_resched();
 	}
 	return true;
 }

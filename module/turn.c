@@ -253,6 +253,7 @@ static void wait_for_room(struct worker *w)
 	WRITE_ONCE(w->turn->waited, true);
 	atomic_inc(&stage->waiting);
 	do {
+		/* A stale answer only changes how long this sleeps. */
 		const bool has_reader = data_race(kbench_sample_file_open);
 
 		if (!has_reader && !test_and_set_bit(0, &stage->warned))

@@ -144,15 +144,13 @@ struct kbench_case {
 	void (*sample)(struct kbench_run *bench);
 };
 
-#define __KBENCH_BODY(fn) \
-	static __always_inline void fn(struct kbench_run *bench, const unsigned int bench_op)
+#define __KBENCH_COPY struct kbench_run *bench, const unsigned int bench_op
 
 #define __KBENCH_OPTIONS(id, ops, ...)							\
 	static_assert((ops) >= 1 && (ops) <= KBENCH_MAX_BATCH,				\
 		      "a batch is from 1 to 1024 operations");				\
-	static const struct kbench_case_options __kbench_options_##id __maybe_unused = {	\
-		__VA_ARGS__								\
-	}
+	static const struct kbench_case_options __kbench_options_##id			\
+	__maybe_unused = { __VA_ARGS__ }
 
 #ifndef KBENCH_DISABLE
 
@@ -160,11 +158,14 @@ __printf(3, 4) int kbench_case_end(struct kbench_run *bench, bool failed, const 
 
 /* Sparse would expand the copies that are never used, too. */
 #ifdef __CHECKER__
-#define __KBENCH_BATCH(id, ops) \
-	__KBENCH_BODY(__kbench_batch_##id) { __kbench_body_##id(bench, bench_op); }
+#define __KBENCH_BATCH(id, ops)								\
+	static __always_inline void __kbench_batch_##id(__KBENCH_COPY)			\
+	{										\
+		__kbench_body_##id(bench, (ops) - 1);					\
+	}
 #else
 #define __KBENCH_TWICE(id, n, half)							\
-	__KBENCH_BODY(__kbench_x##n##_##id)						\
+	static __always_inline void __kbench_x##n##_##id(__KBENCH_COPY)			\
 	{										\
 		__kbench_x##half##_##id(bench, bench_op);				\
 		__kbench_x##half##_##id(bench, bench_op + half);			\
@@ -180,7 +181,7 @@ __printf(3, 4) int kbench_case_end(struct kbench_run *bench, bool failed, const 
  * barrier keeps neighbouring operations from being merged.
  */
 #define __KBENCH_BATCH(id, ops)								\
-	__KBENCH_BODY(__kbench_x1_##id)							\
+	static __always_inline void __kbench_x1_##id(__KBENCH_COPY)			\
 	{										\
 		__kbench_body_##id(bench, bench_op);					\
 		barrier();								\
@@ -189,7 +190,7 @@ __printf(3, 4) int kbench_case_end(struct kbench_run *bench, bool failed, const 
 	__KBENCH_TWICE(id, 16, 8) __KBENCH_TWICE(id, 32, 16) __KBENCH_TWICE(id, 64, 32)	\
 	__KBENCH_TWICE(id, 128, 64) __KBENCH_TWICE(id, 256, 128)			\
 	__KBENCH_TWICE(id, 512, 256) __KBENCH_TWICE(id, 1024, 512)			\
-	__KBENCH_BODY(__kbench_batch_##id)						\
+	static __always_inline void __kbench_batch_##id(__KBENCH_COPY)			\
 	{										\
 		__KBENCH_BIT(id, ops, 1); __KBENCH_BIT(id, ops, 2);			\
 		__KBENCH_BIT(id, ops, 4); __KBENCH_BIT(id, ops, 8);			\
@@ -210,8 +211,9 @@ void kbench_case_unmasked_end(struct kbench_run *bench, struct kbench_span *span
  */
 #define __KBENCH_CASE(id, case_name, batch, ...)					\
 	__KBENCH_OPTIONS(id, batch, __VA_ARGS__);					\
+	static_assert(sizeof(case_name) > 1, "a case needs a name");			\
 	static struct kbench_case __kbench_##id;					\
-	__KBENCH_BODY(__kbench_body_##id);						\
+	static __always_inline void __kbench_body_##id(__KBENCH_COPY);			\
 	__KBENCH_BATCH(id, batch)							\
 	static noinline __aligned(64) void						\
 	__kbench_masked_##id(struct kbench_run *bench)					\
@@ -264,7 +266,7 @@ void kbench_case_unmasked_end(struct kbench_run *bench, struct kbench_span *span
 		.level = -1,								\
 		.arg = &__kbench_##id.site,						\
 	};										\
-	__KBENCH_BODY(__kbench_body_##id)
+	static __always_inline void __kbench_body_##id(__KBENCH_COPY)
 
 #else /* KBENCH_DISABLE */
 
@@ -277,7 +279,8 @@ static inline __printf(3, 4) int kbench_case_end(struct kbench_run *bench, bool 
 /* Still compiled, so that code builds either way or neither, but never emitted. */
 #define __KBENCH_CASE(id, case_name, batch, ...)					\
 	__KBENCH_OPTIONS(id, batch, __VA_ARGS__);					\
-	__maybe_unused __KBENCH_BODY(__kbench_body_##id)
+	static_assert(sizeof(case_name) > 1, "a case needs a name");			\
+	static __always_inline __maybe_unused void __kbench_body_##id(__KBENCH_COPY)
 
 #endif /* KBENCH_DISABLE */
 

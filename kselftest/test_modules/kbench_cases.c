@@ -4,25 +4,57 @@
 
 #include "test_module.h"
 
-#define NOPS(n) asm volatile(".rept " #n "; nop; .endr")
-
-#define KNOWN(name, ops, n, ...) BENCH_CASE_BATCH(name, ops, __VA_ARGS__) { NOPS(n); }
+#define NOPS(n) ({ asm volatile(".rept " #n "; nop; .endr"); })
 
 BENCH_CASE(k7)
 {
 	NOPS(7);
 }
 
-KNOWN(k0, 1, 0)
-KNOWN(k1_x1024, 1024, 1)
-KNOWN(k7_x64, 64, 7, .bytes = 14)
-KNOWN(k7_x100, 100, 7)
-KNOWN(k7_unmasked, 1, 7, .unmasked = true)
-KNOWN(k7_x64_unmasked, 64, 7, .unmasked = true)
+BENCH_CASE(k0)
+{
+	NOPS(0);
+}
 
-KNOWN(base, 16, 100)
-KNOWN(twin, 16, 100)
-KNOWN(longer, 16, 103)
+BENCH_CASE_BATCH(k1_x1024, 1024)
+{
+	NOPS(1);
+}
+
+BENCH_CASE_BATCH(k7_x64, 64, .bytes = 14)
+{
+	NOPS(7);
+}
+
+BENCH_CASE_BATCH(k7_x100, 100)
+{
+	NOPS(7);
+}
+
+BENCH_CASE(k7_unmasked, .unmasked = true)
+{
+	NOPS(7);
+}
+
+BENCH_CASE_BATCH(k7_x64_unmasked, 64, .unmasked = true)
+{
+	NOPS(7);
+}
+
+BENCH_CASE_BATCH(base, 16)
+{
+	NOPS(100);
+}
+
+BENCH_CASE_BATCH(twin, 16)
+{
+	NOPS(100);
+}
+
+BENCH_CASE_BATCH(longer, 16)
+{
+	NOPS(103);
+}
 
 /* A quarter of an instruction. */
 BENCH_CASE_BATCH(quarter, 64)
@@ -51,7 +83,7 @@ static char fail[4];
 module_param_string(fail, fail, sizeof(fail), 0644);
 MODULE_PARM_DESC(fail, "s, b, x (the body), a or t; e for an errno from the set-up");
 
-static int step(struct kbench_run *bench, char letter)
+static int note_step(struct kbench_run *bench, char letter)
 {
 	const size_t len = strlen(steps);
 
@@ -71,28 +103,28 @@ static int step(struct kbench_run *bench, char letter)
 static int step_setup(struct kbench_run *bench)
 {
 	steps[0] = '\0';
-	return step(bench, 's');
+	return note_step(bench, 's');
 }
 
 static int step_before(struct kbench_run *bench)
 {
-	return step(bench, 'b');
+	return note_step(bench, 'b');
 }
 
 static void step_after(struct kbench_run *bench)
 {
-	step(bench, 'a');
+	note_step(bench, 'a');
 }
 
 static void step_teardown(struct kbench_run *bench)
 {
-	step(bench, 't');
+	note_step(bench, 't');
 }
 
 BENCH_CASE(stepper, .setup = step_setup, .before = step_before, .after = step_after,
 	   .teardown = step_teardown)
 {
-	step(bench, 'x');
+	note_step(bench, 'x');
 }
 
 static int busy_hook(struct kbench_run *bench)
@@ -102,15 +134,25 @@ static int busy_hook(struct kbench_run *bench)
 	return 0;
 }
 
-KNOWN(k7_hooked, 1, 7, .setup = busy_hook, .before = busy_hook)
+BENCH_CASE(k7_hooked, .setup = busy_hook, .before = busy_hook)
+{
+	NOPS(7);
+}
 
 static int skip_odd(struct kbench_run *bench)
 {
 	return bench->arg % 2 ? BENCH_SKIP(bench, "odd") : 0;
 }
 
-KNOWN(some_skipped, 1, 1, BENCH_ARGS(1, 2), .setup = skip_odd)
-KNOWN(all_skipped, 1, 1, BENCH_ARGS(1, 3), .setup = skip_odd)
+BENCH_CASE(some_skipped, BENCH_ARGS(1, 2), .setup = skip_odd)
+{
+	NOPS(1);
+}
+
+BENCH_CASE(all_skipped, BENCH_ARGS(1, 3), .setup = skip_odd)
+{
+	NOPS(1);
+}
 
 BENCH_CASE(sleeper, .unmasked = true)
 {
@@ -127,7 +169,10 @@ BENCH_CASE(too_long)
 	mdelay(120);
 }
 
-KNOWN(chilly, 1, 7, .cold = true)
+BENCH_CASE(chilly, .cold = true)
+{
+	NOPS(7);
+}
 
 /* Fails unless every thread has set up, and all are in the same iteration. */
 static atomic_t present, arrivals;

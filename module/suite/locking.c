@@ -17,8 +17,12 @@ static __cacheline_aligned DEFINE_MUTEX(mutex);
 static __cacheline_aligned atomic_t counter;
 static DEFINE_PER_CPU(unsigned long, percpu_counter);
 
-/* Unmasked, since masking IRQs that are masked already is another, cheaper path. */
-BENCH_CASE_BATCH(irq_save_restore, 64, .unmasked = true)
+/*
+ * Unmasked, since masking IRQs that are masked already is another, cheaper path.
+ * Objtool follows at most 31 reads of the x86 flags in one function, and a
+ * debugging kernel makes two for each pair.
+ */
+BENCH_CASE_BATCH(irq_save_restore, 14, .unmasked = true)
 {
 	unsigned long flags;
 

@@ -19,7 +19,6 @@
 #define MAX_STEM 40
 
 static const char starter[] =
-	"// SPDX-License-Identifier: GPL-2.0-only\n"
 	"#include <kbench.h>\n"
 	"#include <linux/jhash.h>\n"
 	"#include <linux/random.h>\n"
@@ -58,13 +57,12 @@ static const char starter[] =
 
 /* The line of kbench.mk's own heading. */
 static const char find_kbench[] =
-	"include $(or $(KBENCH_DIR),$(wildcard /lib/modules/$(KERNELRELEASE)/kbench),"
-	"$(error install kbench-dkms for Linux $(KERNELRELEASE) or set KBENCH_DIR))/kbench.mk\n";
+	"include $(or $(KBENCH_DIR),$(wildcard /lib/modules/$(KERNELRELEASE)/kbench),$(error install kbench-dkms for Linux $(KERNELRELEASE) or set KBENCH_DIR))/kbench.mk\n";
 
 static char *scratch;
 static pid_t scratch_owner;
 
-static FILE *create(const char *path)
+static FILE *new_file(const char *path)
 {
 	FILE *file = fopen(path, "wxe");
 
@@ -79,7 +77,7 @@ void run_write_starter(const char *path)
 
 	if (!ends_with(path, ".c"))
 		die("--new takes a name that ends in .c, not '%s'", path);
-	file = create(path);
+	file = new_file(path);
 	fputs(starter, file);
 	xfclose(file, path);
 	note("wrote %s; 'kbench run %s' runs it", path, path);
@@ -177,7 +175,7 @@ static void write_source(const struct run_file *file)
 
 	if (!text || !real)
 		die("cannot read %s: %m", file->path);
-	out = create(path);
+	out = new_file(path);
 	fputs("#line 1 \"", out);
 	for (const unsigned char *c = (unsigned char *)real; *c; c++)
 		fprintf(out, *c < ' ' || strchr("\"\\?", *c) ? "\\%03o" : "%c", *c);
@@ -194,7 +192,7 @@ static void write_source(const struct run_file *file)
 static void write_sources(struct run *run)
 {
 	char *path = xasprintf("%s/Kbuild", run_scratch());
-	FILE *kbuild = create(path);
+	FILE *kbuild = new_file(path);
 
 	fputs(find_kbench, kbuild);
 	/* Full debug information about every copy in a batch takes longer than the code. */
@@ -241,7 +239,7 @@ static char *kernel_folder(void)
 	return folder;
 }
 
-static int make(void *kernel)
+static int run_kbuild(void *kernel)
 {
 	const char *checkout = variable("KBENCH_DIR");
 
@@ -260,7 +258,7 @@ static int make(void *kernel)
 
 void run_build(struct run *run)
 {
-	struct workload builder = { .body = make };
+	struct workload builder = { .body = run_kbuild };
 	struct pollfd news = { .events = POLLIN };
 	bool any = false;
 

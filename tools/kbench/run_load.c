@@ -50,7 +50,7 @@ static char *find_entry(const char *entries, size_t size, const char *key)
 }
 
 /* What follows @key in the object's .modinfo, to be freed; or NULL. */
-static char *modinfo(const char *object, const char *key)
+static char *read_tag(const char *object, const char *key)
 {
 	const int fd = open(object, O_RDONLY | O_CLOEXEC);
 	char *names = NULL, *value = NULL;
@@ -88,7 +88,7 @@ void run_identify(struct run *run)
 {
 	for (struct run_file *file = run->files; file < run->files + run->nr_files; file++) {
 		free(file->module);
-		file->module = modinfo(file->object, "name=");
+		file->module = read_tag(file->object, "name=");
 		if (!file->module)
 			die("%s is not a kernel module", file->path);
 		for (const struct run_file *other = run->files; other < file; other++)
@@ -114,7 +114,7 @@ static __noreturn void die_loading(const char *object, const char *path)
 
 	if (error == ENOEXEC)
 		die("cannot load %s: it was built for another kernel (%s); see KDIR", path,
-		    modinfo(object, "vermagic=") ?: "unknown");
+		    read_tag(object, "vermagic=") ?: "unknown");
 	if (error == EKEYREJECTED || error == ENOKEY || error == EPERM)
 		die("cannot load %s: %s; if this kernel wants signed modules, sign what --build-only makes, and run that",
 		    path, strerror(error));
@@ -124,7 +124,7 @@ static __noreturn void die_loading(const char *object, const char *path)
 
 static void insmod(const char *object, const char *path)
 {
-	char *depends = modinfo(object, "depends="), *rest = depends, *name;
+	char *depends = read_tag(object, "depends="), *rest = depends, *name;
 	const int fd = open(object, O_RDONLY | O_CLOEXEC);
 
 	while ((name = strsep(&rest, ",")))
@@ -163,7 +163,7 @@ static void stop_runner(void)
 	}
 }
 
-static bool unload(const char *name)
+static bool remove_module(const char *name)
 {
 	if (!syscall(SYS_delete_module, name, O_NONBLOCK) || errno == ENOENT)
 		return true;
@@ -189,9 +189,9 @@ static __noreturn void guard(const struct run *run, bool suite, bool owns_runner
 	if (owns_runner)
 		stop_runner();
 	for (size_t i = run->nr_files; i--;)
-		whole &= unload(run->files[i].module);
+		whole &= remove_module(run->files[i].module);
 	if (suite)
-		whole &= unload(RUN_SUITE);
+		whole &= remove_module(RUN_SUITE);
 	if (killed)
 		run_scratch_remove();
 	_exit(whole ? EXIT_SUCCESS : EXIT_FAILURE);
