@@ -24,7 +24,8 @@ METHODS = {
 }
 KINDS = {
     "Serialising": r"[lm]fence|cpuid|serialize|rdtscp|wrmsr|iretq?|isb|dsb|eret|brk",
-    "Atomic": r"lock|xchg .*\(.*|(ldadd|ldclr|ldset|cas|swp|stl?x[rp]|stadd)\w*",
+    # With one CPU, Linux patches "lock" into "ds".
+    "Atomic": r"lock|ds|cmpxchg\w*|xadd|xchg .*\(.*|(ldadd|ldclr|ldset|cas|swp|stl?x[rp]|stadd)\w*",
     "Counter reads": r"rdpmc|rdmsr|mrs\s.*pm(c|ev|xev)cntr\d*_el0",
     "Clock reads": r"rdtscp?|mrs\s.*cnt[pv]ct(ss)?_el0",
 }

@@ -13,17 +13,17 @@ INSTALL = "make -C /root/checkout dkms-install KVER={}"
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
+def root(request, tmp_path_factory):
     """It has LTTng's source, unbuilt, as DKMS finds it when a new kernel arrives."""
     folder = tmp_path_factory.mktemp("provider")
-    root = Root("bookworm", "x86")
+    root = Root("bookworm")
+    request.addfinalizer(root.discard)
     host.run("tar", "-xf", host.run(TOP / "tools/packaging/make-dist", folder).strip(), cwd=folder)
     root.put(folder / f"kbench-{VERSION}", "/root/checkout")
     archive.Archive("bookworm").unpack(folder, "lttng-modules-dkms")
     root.put(next((folder / "usr/src").iterdir()), "/usr/src")
-    root.add_kernel()
-    yield root
-    root.discard()
+    root.add_kernel("x86")
+    return root
 
 
 def configure(root, settings=""):
