@@ -36,15 +36,6 @@ class Kernel:
         """The image as a boot loader would get it, where "image" may be the ELF file."""
         return packed_image(self.root) if self.root else built_image(self.kdir, self.arch)
 
-
-def packed_image(root: Path) -> Path:
-    images = [*root.glob("boot/vmlinuz-*"), *root.glob("lib/modules/*/vmlinuz")]
-    return next(path for path in images if path.is_file())
-
-
-def built_image(folder: Path, arch: Arch) -> Path:
-    return folder / ("arch/x86/boot/bzImage" if arch.name == "x86" else "arch/arm64/boot/Image")
-
     def environment(self) -> dict[str, str]:
         return {"KDIR": str(self.kdir), "ARCH": self.arch.kbuild,
                 "CROSS_COMPILE": f"{self.arch.triple}-",
@@ -58,6 +49,15 @@ def built_image(folder: Path, arch: Arch) -> Path:
         plan = host.run("modprobe", "-C", "/dev/null", "-d", self.root, "-S", self.release,
                         "--show-depends", "-a", *names)
         return list(dict.fromkeys(map(Path, re.findall(r"^insmod (.*\S)", plan, re.M))))
+
+
+def packed_image(root: Path) -> Path:
+    images = [*root.glob("boot/vmlinuz-*"), *root.glob("lib/modules/*/vmlinuz")]
+    return next(path for path in images if path.is_file())
+
+
+def built_image(folder: Path, arch: Arch) -> Path:
+    return folder / ("arch/x86/boot/bzImage" if arch.name == "x86" else "arch/arm64/boot/Image")
 
 
 def install_compiler(arch: Arch, compiler: str = "gcc") -> None:
