@@ -32,6 +32,7 @@ modules: ## build kbench.ko and kbench_suite.ko for KDIR
 
 modules_install: modules ## install them, under INSTALL_MOD_PATH
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules_install
+	@$(run_depmod)
 
 command: ## build the command, as build/tools/kbench
 	$(MAKE) -C tools

@@ -60,6 +60,7 @@ can() {
 	hotplug) can smp && [ -w "$CPUS/cpu$LAST_CPU/online" ] ;;
 	tracing) [ -d "$TRACING/events/kmem/kmalloc" ] ;;
 	kprobes) [ -d /sys/kernel/debug/kprobes ] ;;
+	sched-info) [ -e /proc/self/schedstat ] ;;
 	msr) [ -d "$PMUS/msr" ] ;;
 	command) command -v kbench >/dev/null ;;
 	# Only whoever started the emulator knows these.
@@ -78,6 +79,7 @@ explain() {
 	hotplug) echo "a CPU that can go offline" ;;
 	tracing) echo "tracefs with events" ;;
 	kprobes) echo "CONFIG_KPROBES" ;;
+	sched-info) echo "CONFIG_SCHED_INFO" ;;
 	msr) echo "the msr PMU" ;;
 	command) echo "the kbench command on PATH" ;;
 	exact) echo "an emulator that counts instructions exactly" ;;

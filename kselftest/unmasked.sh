@@ -104,6 +104,13 @@ masked_sleeps() {
 	rows samples.csv 3 '$site == "masked" && $flags == "" && $task_clock != ""'
 }
 
+testcase masked_leaks "IRQs that a masked region enables stay enabled"
+masked_leaks() {
+	setup events=none
+	tell kbench_places leaky_off
+	stats attempted=1 invalid=1
+}
+
 testcase masked_parked "a task asleep in a masked region spoils no other sample"
 masked_parked() {
 	setup events=instructions,task-clock
@@ -163,6 +170,15 @@ span_other_cpu() {
 	tell kbench_places span_end 9
 	each stats.csv "\$attempted == (\$cpu == $LAST_CPU)"
 	rows samples.csv 1 'has("migrated") && $latency > 0 && $instructions $cpu_clock == ""'
+}
+
+testcase span_in_scheduler "a span that begins as its task leaves the CPU sees that switch" \
+	tracing sched-info
+span_in_scheduler() {
+	setup events=cs,instructions,task-clock
+	pin 0
+	tell kbench_places span_in_scheduler 5
+	rows samples.csv 5 'has("switched") && $context_switches == 1 && $instructions $task_clock == ""'
 }
 
 testcase span_loose_ends "spans may overlap, never end, end twice or never begin"

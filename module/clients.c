@@ -24,9 +24,20 @@ static int refuse_set(const char *text, const struct kernel_param *kp)
 const struct kernel_param_ops kbench_site_ops = { .set = refuse_set };
 EXPORT_SYMBOL_GPL(kbench_site_ops);
 
-#define for_each_site(site, kp, client)					\
-	for ((kp) = (client)->first; (kp) < (client)->end; (kp)++)	\
-		for ((site) = (kp)->ops == &kbench_site_ops ? (kp)->arg : NULL; (site); (site) = NULL)
+/* Moves @kp past the next parameter that is a site, and returns that site or NULL. */
+static struct kbench_site *next_site(const struct kernel_param **kp, const struct client *client)
+{
+	while (*kp < client->end) {
+		const struct kernel_param *at = (*kp)++;
+
+		if (at->ops == &kbench_site_ops)
+			return at->arg;
+	}
+	return NULL;
+}
+
+#define for_each_site(site, kp, client) \
+	for ((kp) = (client)->first; ((site) = next_site(&(kp), client));)
 
 static void switch_client(const struct client *client)
 {

@@ -52,7 +52,7 @@ void __init kbench_clock_init(void)
 	ticks = kbench_clock_stop() - ticks;
 	longest = ktime_get_raw_ns() - longest;
 
-	ns = (unsigned __int128)ticks * tick_ns >> 32;
+	ns = (__uint128_t)ticks * tick_ns >> 32;
 	if (ns < shortest - shortest / 256 || ns > longest + longest / 256)
 		tick_ns = 0;
 }

@@ -9,7 +9,7 @@
 /* c->tick_ns has 32 bits of fraction, and is 0 where the raw clock is not to be used. */
 static __always_inline u64 kbench_clock_ns(const struct kbench_cpu *c, u64 ticks)
 {
-	return (unsigned __int128)ticks * c->tick_ns >> 32;
+	return (__uint128_t)ticks * c->tick_ns >> 32;
 }
 
 /*

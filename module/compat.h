@@ -37,13 +37,13 @@
 #include <linux/timer.h>
 
 /* Split from linux/kernel.h in 6.4, which no longer includes it. */
-#if __has_include(<linux/hex.h>)
+#if __has_include("linux/hex.h")
 #include <linux/hex.h>
 #endif
 
 #ifdef CONFIG_X86
 /* Likewise cpuid_eax(), from asm/processor.h. */
-#if __has_include(<asm/cpuid/api.h>)
+#if __has_include("asm/cpuid/api.h")
 #include <asm/cpuid/api.h>
 #endif
 
@@ -56,7 +56,7 @@
 #endif
 
 #ifdef CONFIG_ARM64
-#if __has_include(<linux/perf/arm_pmuv3.h>)
+#if __has_include("linux/perf/arm_pmuv3.h")
 #include <linux/perf/arm_pmuv3.h>
 #endif
 /* 6.12 gave hw.idx the hardware's numbering. Until then the cycle counter came first. */

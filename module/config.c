@@ -109,7 +109,8 @@ static void pause_cpu(struct kbench_cpu *c, void *unused)
 static void configure_cpu(struct kbench_cpu *c, void *arg)
 {
 	const struct kbench_settings *settings = &kbench_settings;
-	const bool selected = *(bool *)arg;
+	const unsigned int cpu = *(unsigned int *)arg;
+	const bool selected = cpumask_test_cpu(cpu, &settings->cpus);
 
 	c->filter = (struct kbench_filter){
 		.unselected = !selected,
@@ -123,7 +124,7 @@ static void configure_cpu(struct kbench_cpu *c, void *arg)
 			    !selected || settings->pid || settings->every > 1 ||
 			    settings->min_latency_ns || (KBENCH_SEES_NMIS && settings->flag_nmi));
 	kbench_cpu_set_gate(c, KBENCH_GATE_SUMMARY, settings->summary);
-	kbench_cpu_set_gate(c, KBENCH_GATE_UNREADY, settings->summary && !c->summaries);
+	kbench_cpu_set_gate(c, KBENCH_GATE_UNREADY, settings->summary && !kbench_summary_ready(cpu));
 	kbench_cpu_set_gate(c, KBENCH_GATE_PAUSED, false);
 }
 
@@ -131,11 +132,8 @@ static void configure_cpus(void)
 {
 	unsigned int cpu;
 
-	for_each_possible_cpu(cpu) {
-		bool selected = cpumask_test_cpu(cpu, &kbench_settings.cpus);
-
-		kbench_cpu_call(cpu, configure_cpu, &selected);
-	}
+	for_each_possible_cpu(cpu)
+		kbench_cpu_call(cpu, configure_cpu, &cpu);
 }
 
 static void free_unused_summaries(void)
@@ -213,6 +211,7 @@ static void reset_cpu(struct kbench_cpu *c, void *unused)
 {
 	kbench_ring_rewind(c);
 	kbench_summary_clear(c);
+	/* Readers of the statistics take each word as it comes. */
 	data_race(memset(&c->counts, 0, sizeof(c->counts)));
 	WRITE_ONCE(c->lost, 0);
 }

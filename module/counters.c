@@ -208,15 +208,22 @@ void kbench_counters_abort(void)
 		release_set(per_cpu_ptr(&spare_set, cpu));
 }
 
-static void install(struct kbench_cpu *c, void *slots)
+struct installation {
+	struct kbench_slots slots;
+	bool suspending;
+};
+
+static void install_on_cpu(struct kbench_cpu *c, void *arg)
 {
+	const struct installation *new = arg;
 	static u64 generation;	/* the caller holds kbench_lock */
 	int shape;
 
 	kbench_summary_settle(c);
-	c->slots = *(struct kbench_slots *)slots;
+	c->slots = new->slots;
 	c->generation = ++generation;
-	c->tick_ns = kbench_clock_tick_ns();
+	/* The raw clock may start over between any two readings in a suspend. */
+	c->tick_ns = new->suspending ? 0 : kbench_clock_tick_ns();
 	c->short_ticks = kbench_clock_short_ticks(c->tick_ns);
 	shape = kbench_pmu_plan(&c->plan, c->slots.event, c->slots.meta.nr_raw);
 	c->slots.meta.shape = max(shape, 0);
@@ -224,11 +231,18 @@ static void install(struct kbench_cpu *c, void *slots)
 			    shape < 0 || !c->tick_ns || c->slots.nr > c->slots.meta.nr_raw);
 }
 
+static void install(unsigned int cpu, const struct kbench_slots *slots)
+{
+	struct installation new = { *slots, kbench_hotplug_suspending() };
+
+	kbench_cpu_call(cpu, install_on_cpu, &new);
+}
+
 static void uninstall(unsigned int cpu)
 {
-	struct kbench_slots none = { 0 };
+	static const struct kbench_slots none;
 
-	kbench_cpu_call(cpu, install, &none);
+	install(cpu, &none);
 }
 
 static enum kbench_task_count task_count_of(const struct kbench_event *spec)
@@ -268,7 +282,7 @@ static void add_slot(struct kbench_slots *slots, const struct counter *counter, 
 		slots->hardware_map |= kbench_map_column(column);
 }
 
-/* Direct counters first. Their order affects speed alone, so a rank may be stale. */
+/* Direct counters first. */
 static void fill_slots(struct kbench_slots *slots, const struct counter_set *set)
 {
 	const unsigned int driver_rank = KBENCH_MAX_EVENTS + 2;
@@ -277,6 +291,7 @@ static void fill_slots(struct kbench_slots *slots, const struct counter_set *set
 
 	for (column = 0; column < KBENCH_MAX_EVENTS; column++)
 		rank[column] = counter[column].direct ?
+			       /* The order affects speed alone, so a rank may be stale. */
 			       data_race(kbench_pmu_rank(counter[column].event)) : driver_rank;
 	for (turn = 0; turn <= driver_rank; turn++)
 		for (column = 0; column < KBENCH_MAX_EVENTS; column++)
@@ -354,7 +369,7 @@ static void commit_cpu(unsigned int cpu)
 		return;
 
 	fill_slots(&slots, set);
-	kbench_cpu_call(cpu, install, &slots);
+	install(cpu, &slots);
 }
 
 static void name_error(int err, char *buf, size_t size)

@@ -14,21 +14,21 @@
  * @column: its name in the CSV header
  * @spec: what to count, without the label; a name is in its canonical spelling
  * @tracepoint: "SYSTEM:EVENT" when given by name, and @config is then unknown
+ * @first_fd: the FD of "SYSTEM:EVENT@FD", or -1
  * @type: as in struct perf_event_attr
  * @config: likewise
  * @config1: likewise
  * @config2: likewise
- * @first_fd: the FD of "SYSTEM:EVENT@FD", or -1
  */
 struct kbench_event {
 	char column[KBENCH_SPEC_SIZE];
 	char spec[KBENCH_SPEC_SIZE];
 	char tracepoint[KBENCH_SPEC_SIZE];
+	int first_fd;
 	__u32 type;
 	__u64 config;
 	__u64 config1;
 	__u64 config2;
-	int first_fd;
 };
 
 /**

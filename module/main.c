@@ -77,22 +77,23 @@ static int __init kbench_init(void)
 	err = kbench_config_start();
 	if (err)
 		goto err_hotplug;
-	err = kbench_clients_init();
-	if (err)
-		goto err_config;
 	err = create_files();
+	if (err)
+		goto err_files;
+	/* After all that is likely to fail: built-in sites may be in use from here on. */
+	err = kbench_clients_init();
 	if (err)
 		goto err_files;
 	/* Last, because it may start a run. */
 	err = kbench_cases_init();
 	if (err)
-		goto err_files;
+		goto err_clients;
 	return 0;
 
+err_clients:
+	kbench_clients_exit();
 err_files:
 	remove_files();
-	kbench_clients_exit();
-err_config:
 	kbench_config_stop();
 err_hotplug:
 	kbench_hotplug_exit();
@@ -105,8 +106,8 @@ err_cpu:
 static void __exit kbench_exit(void)
 {
 	kbench_cases_exit();
-	remove_files();
 	kbench_clients_exit();
+	remove_files();
 	kbench_config_stop();
 	kbench_hotplug_exit();
 	kbench_sites_exit();

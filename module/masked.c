@@ -307,6 +307,7 @@ static noinline void commit_general(unsigned long token, const struct kbench_sou
 	struct kbench_cpu *c;
 	bool nmi;
 
+	/* A region that has enabled IRQs goes on with them enabled, however it began. */
 	if (!masked)
 		local_irq_disable();
 	c = kbench_cpu_here();
@@ -325,7 +326,7 @@ static noinline void commit_general(unsigned long token, const struct kbench_sou
 	}
 
 	kbench_cpu_leave(c, pop_frame(c));
-	restore_irqs(token);
+	restore_irqs(masked ? token : TOKEN_IRQS_WERE_ON);
 }
 
 /* Whether the region in the frame needs nothing more than storing. */
@@ -411,16 +412,17 @@ EXPORT_SYMBOL_GPL(kbench_masked_commit_untagged);
 /* Takes a beginning back, as if there had been no attempt. */
 void kbench_masked_cancel(unsigned long token)
 {
+	const bool masked = irqs_disabled();
 	struct kbench_cpu *c;
 
-	if (!irqs_disabled())
+	if (!masked)
 		local_irq_disable();
 	c = kbench_cpu_here();
 	kbench_cpu_enter(c);
 	if (!owns_frame(c, token))
 		c->depth = 0;
 	kbench_cpu_leave(c, pop_frame(c));
-	restore_irqs(token);
+	restore_irqs(masked ? token : TOKEN_IRQS_WERE_ON);
 }
 EXPORT_SYMBOL_GPL(kbench_masked_cancel);
 

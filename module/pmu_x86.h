@@ -75,8 +75,9 @@ static inline int kbench_pmu_plan(struct kbench_pmu_plan *plan, struct perf_even
  * A region that slept can migrate between fetching an index and using it, to
  * a core with fewer counters. Its sample is void, so the fault is ignored.
  */
-#define kbench_rdpmc(index, low, high) \
-	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE(1b, 2b) : "=a"(low), "=d"(high) : "c"(index))
+#define kbench_rdpmc(index, low, high) ({						\
+	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE(1b, 2b) : "=a"(low), "=d"(high) : "c"(index));	\
+})
 
 #define kbench_pmu_here(pointer) (pointer)
 #define kbench_pmu_load(member) this_cpu_read(member)

@@ -56,7 +56,7 @@ static int returned(struct kretprobe_instance *instance, struct pt_regs *regs)
 
 	__kbench_span_stop(&call->span);
 	/* Or each read of the samples would make more. */
-	if (unlikely(READ_ONCE(kbench_draining_task) == current) && kbench_in_task() &&
+	if (unlikely(READ_ONCE(kbench_draining_tid) == current->pid) && kbench_in_task() &&
 	    call->span.state == KBENCH_SPAN_STOPPED && call->span.source.id != KBENCH_FLOOR_SITE)
 		call->span.state = KBENCH_SPAN_SKIPPED;
 	/* The result may be an address, which is recorded only on request. */
@@ -81,6 +81,7 @@ static struct kbench_probe *allocate(void)
 
 static u64 missed(const struct kbench_probe *probe)
 {
+	/* Kprobes adds to these without a lock. */
 	return data_race(probe->kretprobe.nmissed + probe->kretprobe.kp.nmissed) -
 	       probe->missed_before;
 }

@@ -116,6 +116,9 @@ void kbench_ring_exit(void)
 {
 	unsigned int cpu;
 
+	mutex_lock(&kbench_ring_lock);
 	for_each_possible_cpu(cpu)
-		vfree(per_cpu_ptr(&kbench_cpu, cpu)->ring);
+		kbench_cpu_call(cpu, swap_ring, per_cpu_ptr(&spare_ring, cpu));
+	mutex_unlock(&kbench_ring_lock);
+	kbench_ring_abort();
 }

@@ -142,7 +142,8 @@ static bool matches(struct kbench_text item, const struct kbench_site_info *site
 {
 	char glob[KBENCH_NAME_SIZE], *name, *c;
 
-	kbench_text_copy(glob, sizeof(glob), item);
+	if (!kbench_text_copy(glob, sizeof(glob), item))
+		return false;
 	name = strchr(glob, ':');
 	if (!name)
 		return glob_match(glob, site->name);

@@ -17,6 +17,7 @@ struct slice {
 	bool open;
 	u32 map;
 	u32 nmis;
+	u32 irqs;
 	u64 generation;
 	u64 timestamp;
 	u64 value[KBENCH_MAX_EVENTS];
@@ -34,6 +35,7 @@ static void take_reading(struct kbench_cpu *c, struct slice *now)
 	now->open = true;
 	now->generation = c->generation;
 	now->nmis = kbench_nmi_count();
+	now->irqs = kbench_irq_count();
 	now->timestamp = ktime_get_mono_fast_ns();
 	now->map = kbench_snapshot_all(c, now->value);
 }
@@ -55,6 +57,9 @@ static void end_slice(struct kbench_cpu *c, struct slice *slice)
 			.flags = KBENCH_SLICE | KBENCH_UNTAGGED |
 				 (slice->nmis != now.nmis ? KBENCH_NMI : 0),
 		};
+		/* The idle task takes few interrupts, but holds none off. */
+		if (!is_idle_task(current) && kbench_may_have_wrapped(row->latency, slice->irqs))
+			row->meta.map &= ~c->slots.hardware_map;
 		for (slot = 0; slot < c->slots.nr; slot++)
 			row->value[slot] = now.value[slot] - slice->value[slot];
 		kbench_record_finish(c, row, &source);

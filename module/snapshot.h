@@ -2,7 +2,27 @@
 #ifndef KBENCH_SNAPSHOT_H
 #define KBENCH_SNAPSHOT_H
 
+#include <linux/kernel_stat.h>
+
 #include "percpu.h"
+
+#define KBENCH_MAY_WRAP (KBENCH_WRAP_NS != U64_MAX)
+
+static __always_inline u32 kbench_irq_count(void)
+{
+	return KBENCH_MAY_WRAP ? kstat_this_cpu->irqs_sum : 0;
+}
+
+/*
+ * Perf widens a narrow counter from its overflow interrupt, and loses a lap if
+ * that is held off for too long. Each interrupt that was taken in the last @ns,
+ * since the count was @irqs, vouches for a tick's time.
+ */
+static inline bool kbench_may_have_wrapped(u64 ns, u32 irqs)
+{
+	return KBENCH_MAY_WRAP &&
+	       ns > KBENCH_WRAP_NS + (u64)(kbench_irq_count() - irqs) * TICK_NSEC;
+}
 
 /*
  * These write the full counts of a range of slots to @value, and return the

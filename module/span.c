@@ -4,8 +4,6 @@
  * probed calls. Anything can happen between the two ends, so the stop works
  * out what did, and keeps the counts that are still this task's on this CPU.
  */
-#include <linux/kernel_stat.h>
-
 #include "clock.h"
 #include "hotplug.h"
 #include "record.h"
@@ -13,8 +11,6 @@
 #include "span.h"
 #include "summary.h"
 #include "trace.h"
-
-#define MAY_WRAP (KBENCH_WRAP_NS != U64_MAX)
 
 static_assert(ARRAY_SIZE(((struct kbench_span *)0)->start) == KBENCH_MAX_EVENTS);
 
@@ -24,9 +20,23 @@ static __always_inline unsigned long attempts_so_far(const struct kbench_cpu *c)
 	return c->head + READ_ONCE(c->lost) + c->counts.summarised + c->counts.below_min;
 }
 
-static __always_inline u32 irqs_so_far(void)
+/*
+ * The scheduler counts a switch just before it makes it, so a span that begins
+ * in between would miss that one. It does not miss the task's return.
+ */
+static __always_inline u32 arrivals_of(const struct task_struct *task)
 {
-	return MAY_WRAP ? kstat_this_cpu->irqs_sum : 0;
+#ifdef CONFIG_SCHED_INFO
+	return task->sched_info.pcount;
+#else
+	return 0;
+#endif
+}
+
+static __always_inline bool has_switched(const struct kbench_span *span,
+					 const struct task_struct *task)
+{
+	return span->switches != kbench_task_switches(task) || span->arrivals != arrivals_of(task);
 }
 
 static __always_inline u16 kind_flag(enum kbench_kind kind)
@@ -48,11 +58,12 @@ static __always_inline void begin_running(struct kbench_cpu *c, struct kbench_sp
 	span->cpu = smp_processor_id();
 	span->tid = task->pid;
 	span->switches = kbench_task_switches(task);
+	span->arrivals = arrivals_of(task);
 	span->minor_faults = task->min_flt;
 	span->major_faults = task->maj_flt;
 	span->migrations = task->se.nr_migrations;
-	if (MAY_WRAP)
-		span->irqs = irqs_so_far();
+	if (KBENCH_MAY_WRAP)
+		span->irqs = kbench_irq_count();
 	if (KBENCH_SEES_NMIS)
 		span->nmis = kbench_nmi_count();
 
@@ -108,20 +119,11 @@ static u64 task_count(const struct kbench_span *span, enum kbench_task_count whi
 	case KBENCH_TASK_MAJOR_FAULTS:
 		return task->maj_flt - span->major_faults;
 	case KBENCH_TASK_SWITCHES:
-		return kbench_task_switches(task) - span->switches;
+		return max_t(u64, kbench_task_switches(task) - span->switches,
+			     arrivals_of(task) - span->arrivals);
 	default:
 		return task->se.nr_migrations - span->migrations;
 	}
-}
-
-/*
- * Perf widens a narrow counter from its overflow interrupt, and loses a lap if
- * that is held off for too long. Each interrupt taken vouches for a tick's time.
- */
-static bool may_have_wrapped(const struct kbench_span *span)
-{
-	return MAY_WRAP &&
-	       span->latency > KBENCH_WRAP_NS + (u64)(irqs_so_far() - span->irqs) * TICK_NSEC;
 }
 
 /* Works out what happened. @end_ns is the monotonic clock, if it has been read. */
@@ -132,7 +134,7 @@ static noinline void stop_general(struct kbench_cpu *c, struct kbench_span *span
 	const bool same_cpu = span->cpu == smp_processor_id();
 	/* All idle tasks have the id 0. */
 	const bool same_task = span->tid == task->pid && (span->tid || same_cpu);
-	const bool in_place = same_cpu && same_task && span->switches == kbench_task_switches(task);
+	const bool in_place = same_cpu && same_task && !has_switched(span, task);
 	const bool same_slots = in_place && span->generation == c->generation;
 	unsigned int slot;
 
@@ -156,7 +158,7 @@ static noinline void stop_general(struct kbench_cpu *c, struct kbench_span *span
 
 	if (!same_slots)
 		span->map = 0;
-	else if (may_have_wrapped(span))
+	else if (kbench_may_have_wrapped(span->latency, span->irqs))
 		span->map &= ~c->slots.hardware_map;
 	if (same_task) {
 		for (slot = c->slots.meta.nr_raw; slot < c->slots.nr; slot++) {
@@ -189,8 +191,7 @@ static __always_inline void stop_running(struct kbench_cpu *c, struct kbench_spa
 	task = current;
 	/* No two CPUs have the same generation. */
 	if (unlikely(span->generation != c->generation || span->tid != task->pid ||
-		     span->switches != kbench_task_switches(task) ||
-		     span->attempts != attempts_so_far(c) ||
+		     has_switched(span, task) || span->attempts != attempts_so_far(c) ||
 		     (KBENCH_SEES_NMIS && span->nmis != kbench_nmi_count()) ||
 		     ticks - span->ticks > c->short_ticks))
 		return stop_general(c, span, ticks, 0);

@@ -52,6 +52,7 @@ static int stats_show(struct seq_file *m, loff_t cpu)
 	c = per_cpu_ptr(&kbench_cpu, cpu);
 	/* In this order, so that no more is pending than was recorded. */
 	pending = kbench_ring_pending(cpu);
+	/* Each word is read whole, and the total is worked out from this copy. */
 	n = data_race(c->counts);
 	recorded = n.retired + n.summarised + kbench_ring_rows(c, READ_ONCE(c->head));
 

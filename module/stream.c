@@ -33,7 +33,7 @@ struct reader {
 	unsigned long stop_at[];	/* samples.csv: each head when it was opened */
 };
 
-struct task_struct *kbench_draining_task;
+pid_t kbench_draining_tid = -1;
 
 /* These have the module's lifetime, because epoll can hold on to a wait queue. */
 static DECLARE_WAIT_QUEUE_HEAD(waiters);
@@ -115,7 +115,7 @@ static int stream_csv_open(struct inode *inode, struct file *file)
 static int reader_release(struct inode *inode, struct file *file)
 {
 	timer_delete_sync(&lookout);
-	WRITE_ONCE(kbench_draining_task, NULL);
+	WRITE_ONCE(kbench_draining_tid, -1);
 	kvfree(file->private_data);
 	mutex_lock(&kbench_lock);
 	kbench_sample_file_open = false;
@@ -212,7 +212,7 @@ static ssize_t reader_read(struct file *file, char __user *buf, size_t count, lo
 	struct reader *reader = file->private_data;
 	ssize_t done;
 
-	WRITE_ONCE(kbench_draining_task, current);
+	WRITE_ONCE(kbench_draining_tid, current->pid);
 	for (;;) {
 		if (mutex_lock_interruptible(&reader->lock))
 			return -ERESTARTSYS;
@@ -232,7 +232,7 @@ static __poll_t stream_poll(struct file *file, poll_table *wait)
 	struct reader *reader = file->private_data;
 	bool has_text;
 
-	WRITE_ONCE(kbench_draining_task, current);
+	WRITE_ONCE(kbench_draining_tid, current->pid);
 	poll_wait(file, &waiters, wait);
 	/* Even with rows waiting, as an edge-triggered epoll will not ask again. */
 	timer_reduce(&lookout, jiffies + 1);

@@ -7,8 +7,8 @@
 extern const struct file_operations kbench_samples_fops;
 extern const struct file_operations kbench_stream_fops;
 
-/* The task that last used the open sample file, or NULL. Compared, never followed. */
-extern struct task_struct *kbench_draining_task;
+/* The thread that last used the open sample file, or -1. */
+extern pid_t kbench_draining_tid;
 
 /* Sends a blocked reader away, for debugfs waits for it before removing a file. */
 void kbench_stream_shut(void);

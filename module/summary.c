@@ -25,6 +25,7 @@ static void clear(struct kbench_summary *summary)
 
 static bool is_empty(const struct kbench_summary *summary)
 {
+	/* From another CPU this is a hint: a sample may come the moment after. */
 	return !data_race(summary->samples) && !data_race(summary->slot_samples);
 }
 
@@ -157,7 +158,13 @@ static int allocate_on(unsigned int cpu, unsigned int nr_sites)
 	return 0;
 }
 
-/* A CPU that has summaries has one for every site, or the fastest path would have to check. */
+/* The fastest path does not check for each site. A failed allocation can leave some out. */
+bool kbench_summary_ready(unsigned int cpu)
+{
+	return per_cpu(nr_summaries, cpu) >= kbench_sites_count();
+}
+
+/* A CPU that is ready has to stay so when a site is added. */
 static bool needs_summaries(const struct kbench_settings *settings, unsigned int cpu)
 {
 	return kbench_config_uses(settings, cpu) || per_cpu(nr_summaries, cpu);

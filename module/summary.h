@@ -83,6 +83,7 @@ static __always_inline void kbench_summary_add_latency(struct kbench_cpu *c,
 {
 	kbench_moments_add(&summary->latency, 0, ns, NULL);
 	summary->bucket[bucket]++;
+	/* Others only read it, for statistics. */
 	data_race(c->counts.summarised++);
 }
 
@@ -102,7 +103,8 @@ static __always_inline struct kbench_moments *kbench_summary_add_direct(struct k
 
 bool kbench_summary_add_row(struct kbench_cpu *c, const struct kbench_row *row);
 
-/* These two are for kbench_cpu_call(). */
+/* These are for kbench_cpu_call(). */
+bool kbench_summary_ready(unsigned int cpu);
 void kbench_summary_settle(struct kbench_cpu *c);
 void kbench_summary_clear(struct kbench_cpu *c);
 

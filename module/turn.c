@@ -365,7 +365,8 @@ static int work(void *data)
 		/* The last sample needs no room after it. */
 		if (turn->taken < turn->samples)
 			wait_for_room(w);
-		cond_resched();
+		/* Removing a probe waits for every task to pass such a point. */
+		cond_resched_tasks_rcu_qs();
 		meet(turn, choose_step);
 		if (turn->step == STEP_END)
 			break;

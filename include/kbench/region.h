@@ -24,7 +24,7 @@
 #ifdef __CHECKER__
 #define __kbench_whatever(var) ((var) = 0)
 #else
-#define __kbench_whatever(var) asm volatile("" : "=r"(var))
+#define __kbench_whatever(var) ({ asm volatile("" : "=r"(var)); })
 #endif
 
 /*
@@ -125,6 +125,7 @@ struct kbench_span {
 	unsigned long minor_faults;
 	unsigned long major_faults;
 	unsigned long migrations;
+	u32 arrivals;
 	u32 tid;
 	u32 cpu;
 	u32 nmis;

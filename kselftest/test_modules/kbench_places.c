@@ -105,6 +105,21 @@ static int leaky(unsigned long count)
 	return 0;
 }
 
+/* Fails unless IRQs stay as the region's own code left them. */
+static int leaky_off(unsigned long arg)
+{
+	bool masked;
+
+	local_irq_disable();
+	BENCH_BEGIN(leaky_off);
+	local_irq_enable();
+	BENCH_END(leaky_off, 0);
+	masked = irqs_disabled();
+	if (masked)
+		local_irq_enable();
+	return masked ? -EINVAL : 0;
+}
+
 /* It takes none of the tracepoint's arguments, so it fits any. */
 static void hook(void *data)
 {
@@ -126,8 +141,8 @@ static void match(struct tracepoint *tracepoint, void *data)
 		search->found = tracepoint;
 }
 
-/* sched_switch fires under the run queue's lock. */
-static int in_scheduler(unsigned long sleeps)
+/* sched_switch fires under the run queue's lock, when the switch is counted but not yet made. */
+static int while_hooked(void (*probe)(void *), void (*step)(void), unsigned long steps)
 {
 	struct search search = { "sched_switch" };
 	int err;
@@ -135,15 +150,41 @@ static int in_scheduler(unsigned long sleeps)
 	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
 		return -EOPNOTSUPP;
 	for_each_kernel_tracepoint(match, &search);
-	err = search.found ? tracepoint_probe_register(search.found, hook, NULL) : -ENODEV;
+	err = search.found ? tracepoint_probe_register(search.found, probe, current) : -ENODEV;
 	if (err)
 		return err;
-	while (sleeps--)
-		test_sleep();
-	tracepoint_probe_unregister(search.found, hook, NULL);
+	while (steps--)
+		step();
+	tracepoint_probe_unregister(search.found, probe, current);
 	tracepoint_synchronize_unregister();
 	hits = atomic_read(&hooked);
 	return 0;
+}
+
+static int in_scheduler(unsigned long sleeps)
+{
+	return while_hooked(hook, test_sleep, sleeps);
+}
+
+static struct kbench_span away;
+
+static void begin_away(void *task)
+{
+	if (task == current)
+		BENCH_SPAN_BEGIN(away, &away);
+}
+
+static void sleep_and_end(void)
+{
+	test_sleep();
+	preempt_disable();
+	BENCH_SPAN_END(away, &away, 0);
+	preempt_enable();
+}
+
+static int span_in_scheduler(unsigned long sleeps)
+{
+	return while_hooked(begin_away, sleep_and_end, sleeps);
 }
 
 #ifdef CONFIG_X86
@@ -185,7 +226,8 @@ static int run(char *text)
 	static const struct test_scenario scenarios[] = {
 		TEST_SCENARIO(span_begin), TEST_SCENARIO(span_end), TEST_SCENARIO(span_overlap),
 		TEST_SCENARIO(wait_unmasked), TEST_SCENARIO(wait_masked), TEST_SCENARIO(release),
-		TEST_SCENARIO(sleepy), TEST_SCENARIO(leaky), TEST_SCENARIO(in_scheduler),
+		TEST_SCENARIO(sleepy), TEST_SCENARIO(leaky), TEST_SCENARIO(leaky_off),
+		TEST_SCENARIO(in_scheduler), TEST_SCENARIO(span_in_scheduler),
 #ifdef CONFIG_X86
 		TEST_SCENARIO(in_nmi_handler),
 #endif
