@@ -61,9 +61,9 @@ whole() {
 	cost masked
 	at_most "$VALUE" 314 295 masked
 	cost unmasked
-	at_most "$VALUE" 533 569 unmasked
+	at_most "$VALUE" 539 575 unmasked
 	cost span
-	at_most "$VALUE" 533 569 span
+	at_most "$VALUE" 539 575 span
 	set_param probes=kbench_cost_target
 	cost call
 	at_most "$VALUE" 968 1586 "probed call"

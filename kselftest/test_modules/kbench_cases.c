@@ -166,7 +166,11 @@ BENCH_CASE(enables_irqs)
 
 BENCH_CASE(too_long)
 {
-	mdelay(120);
+	/* Not mdelay(), which an emulated CPU may have calibrated wrongly. */
+	const u64 end = ktime_get_ns() + 120 * NSEC_PER_MSEC;
+
+	while (ktime_get_ns() < end)
+		cpu_relax();
 }
 
 BENCH_CASE(chilly, .cold = true)
