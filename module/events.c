@@ -223,7 +223,7 @@ static int parse_numbers(struct kbench_text spec, struct kbench_event *event,
 		if (i == COUNT(part) || !kbench_text_made_of(spec, "/") ||
 		    !kbench_text_number(kbench_text_cut(&rest, '/'), 10, &part[i]) || part[0] >> 31)
 			return kbench_refuse(why, -EINVAL,
-					     "event \"%.*s\" is not TYPE/CONFIG[/CONFIG1[/CONFIG2]] in numbers; the kbench command takes perf's syntax",
+					     "event \"%s\" is not TYPE/CONFIG[/CONFIG1[/CONFIG2]] in numbers; the kbench command takes perf's syntax",
 					     KBENCH_QUOTE(spec));
 	event->type = part[0];
 	event->config = part[1];
@@ -244,11 +244,11 @@ static int parse_tracepoint(struct kbench_text spec, struct kbench_event *event,
 	if (!kbench_text_made_of(spec, "_-:@") || !kbench_text_made_of(system, "_-") ||
 	    !kbench_text_made_of(name, "_-") || *spec.at == '-' ||
 	    (fd.at && (!kbench_text_number(fd, 10, &number) || number >> 30)))
-		return kbench_refuse(why, -EINVAL, "tracepoint \"%.*s\" is not SYSTEM:EVENT[@FD]",
+		return kbench_refuse(why, -EINVAL, "tracepoint \"%s\" is not SYSTEM:EVENT[@FD]",
 				     KBENCH_QUOTE(spec));
 	if (kbench_text_is(system, "kbench"))
 		return kbench_refuse(why, -EINVAL,
-				     "%.*s is kbench's own tracepoint, which fires outside every region",
+				     "%s is kbench's own tracepoint, which fires outside every region",
 				     KBENCH_QUOTE(whole));
 	event->type = PERF_TYPE_TRACEPOINT;
 	event->first_fd = fd.at ? (int)number : -1;
@@ -263,7 +263,7 @@ static int parse_spec(struct kbench_text spec, struct kbench_event *event, struc
 	if (parse_name(spec, event))
 		return 0;
 	if (!kbench_text_copy(event->spec, sizeof(event->spec), spec))
-		return kbench_refuse(why, -EINVAL, "event \"%.*s...\" is longer than %d bytes",
+		return kbench_refuse(why, -EINVAL, "event \"%s...\" is longer than %d bytes",
 				     KBENCH_QUOTE(spec), KBENCH_SPEC_SIZE - 1);
 	if (memchr(spec.at, '/', spec.len))
 		return parse_numbers(spec, event, why);
@@ -277,9 +277,9 @@ static int parse_spec(struct kbench_text spec, struct kbench_event *event, struc
 	}
 	if (is_one_of(spec, "cmt mbmt mbml"))
 		return kbench_refuse(why, -EINVAL,
-				     "event \"%.*s\" has no perf PMU; read it from resctrl (/sys/fs/resctrl)",
+				     "event \"%s\" has no perf PMU; read it from resctrl (/sys/fs/resctrl)",
 				     KBENCH_QUOTE(spec));
-	return kbench_refuse(why, -EINVAL, "unknown event \"%.*s\"", KBENCH_QUOTE(spec));
+	return kbench_refuse(why, -EINVAL, "unknown event \"%s\"", KBENCH_QUOTE(spec));
 }
 
 static const char *unlabelled_column(const struct kbench_event *event)
@@ -305,10 +305,10 @@ int kbench_event_parse(struct kbench_text item, struct kbench_event *event, stru
 
 	if (!kbench_text_made_of(label, "_.:-") || strchr("0123456789.:-", *label.at))
 		return kbench_refuse(why, -EINVAL,
-				     "label \"%.*s\" does not match [A-Za-z_][A-Za-z0-9_.:-]*",
+				     "label \"%s\" does not match [A-Za-z_][A-Za-z0-9_.:-]*",
 				     KBENCH_QUOTE(label));
 	if (!kbench_text_copy(event->column, KBENCH_LABEL_MAX + 1, label))
-		return kbench_refuse(why, -EINVAL, "label \"%.*s...\" is longer than %d bytes",
+		return kbench_refuse(why, -EINVAL, "label \"%s...\" is longer than %d bytes",
 				     KBENCH_QUOTE(label), KBENCH_LABEL_MAX);
 	return parse_spec(spec, event, why);
 }
@@ -334,7 +334,7 @@ static int append(struct kbench_events *list, struct kbench_text item, struct kb
 	int err;
 
 	if (list->nr == KBENCH_MAX_EVENTS)
-		return kbench_refuse(why, -E2BIG, "too many events: at most %d, and \"%.*s\" is one more",
+		return kbench_refuse(why, -E2BIG, "too many events: at most %d, and \"%s\" is one more",
 				     KBENCH_MAX_EVENTS, KBENCH_QUOTE(item));
 	err = kbench_event_parse(item, event, why);
 	if (err)

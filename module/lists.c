@@ -18,7 +18,7 @@ static int parse_list(const char *text, struct kbench_list *list, check_fn check
 		if (err)
 			return err;
 		if (item.len >= KBENCH_NAME_SIZE)
-			return kbench_refuse(why, -EINVAL, "\"%.*s...\" is longer than %d bytes",
+			return kbench_refuse(why, -EINVAL, "\"%s...\" is longer than %d bytes",
 					     KBENCH_QUOTE(item), KBENCH_NAME_SIZE - 1);
 		if (len + 1 + item.len >= sizeof(list->text))
 			return kbench_refuse(why, -E2BIG, "the list is longer than %d bytes",
@@ -47,7 +47,7 @@ static int check_site(struct kbench_text item, const struct kbench_list *earlier
 {
 	(void)earlier;
 	if (!is_qualified_name(item, "_.$-*?[]!"))
-		return kbench_refuse(why, -EINVAL, "\"%.*s\" is not a glob of the form [MODULE:]NAME",
+		return kbench_refuse(why, -EINVAL, "\"%s\" is not a glob of the form [MODULE:]NAME",
 				     KBENCH_QUOTE(item));
 	return 0;
 }
@@ -76,12 +76,12 @@ static int check_probe(struct kbench_text item, const struct kbench_list *earlie
 
 	function = kbench_probe_function(item, &ret);
 	if (!is_qualified_name(function, "_.$"))
-		return kbench_refuse(why, -EINVAL, "\"%.*s\" is not [MODULE:]FUNCTION[:ret]",
+		return kbench_refuse(why, -EINVAL, "\"%s\" is not [MODULE:]FUNCTION[:ret]",
 				     KBENCH_QUOTE(item));
 	for (; rest.len; nr++) {
 		other = kbench_probe_function(kbench_text_cut(&rest, ','), &ret);
 		if (other.len == function.len && !memcmp(other.at, function.at, other.len))
-			return kbench_refuse(why, -EINVAL, "function \"%.*s\" is listed twice",
+			return kbench_refuse(why, -EINVAL, "function \"%s\" is listed twice",
 					     KBENCH_QUOTE(function));
 	}
 	if (nr == KBENCH_MAX_PROBES)

@@ -34,7 +34,7 @@ static int parse_number(const struct param *param, const char *text,
 	u64 *value = field(u64, settings, param);
 
 	if (!kbench_text_number(t, 10, value) || *value < param->min || *value > param->max)
-		return kbench_refuse(why, -EINVAL, "\"%.*s\" is not a number from %llu to %llu",
+		return kbench_refuse(why, -EINVAL, "\"%s\" is not a number from %llu to %llu",
 				     KBENCH_QUOTE(t), param->min, param->max);
 	return 0;
 }
@@ -58,7 +58,7 @@ static int to_bool(const char *text, bool *value, struct kbench_why *why)
 			return 0;
 		}
 	}
-	return kbench_refuse(why, -EINVAL, "\"%.*s\" is neither 0 nor 1", KBENCH_QUOTE(t));
+	return kbench_refuse(why, -EINVAL, "\"%s\" is neither 0 nor 1", KBENCH_QUOTE(t));
 }
 
 static int parse_choice(const struct param *param, const char *text,
@@ -71,7 +71,7 @@ static int parse_choice(const struct param *param, const char *text,
 		return to_bool(text, value, why);
 	*value = kbench_text_is(t, param->words[1]);
 	if (!*value && !kbench_text_is(t, param->words[0]))
-		return kbench_refuse(why, -EINVAL, "\"%.*s\" is neither %s nor %s", KBENCH_QUOTE(t),
+		return kbench_refuse(why, -EINVAL, "\"%s\" is neither %s nor %s", KBENCH_QUOTE(t),
 				     param->words[0], param->words[1]);
 	return 0;
 }
@@ -129,10 +129,10 @@ static int parse_cpus(const struct param *param, const char *text, struct kbench
 	/* The kernel's parser stops at a newline, and would drop the rest unseen. */
 	err = memchr(t.at, '\n', t.len) ? -EINVAL : cpulist_parse(t.at, &settings->cpus);
 	if (err == -ERANGE || (!err && !cpumask_subset(&settings->cpus, cpu_possible_mask)))
-		return kbench_refuse(why, -EINVAL, "\"%.*s\" names a CPU outside this machine's %*pbl",
+		return kbench_refuse(why, -EINVAL, "\"%s\" names a CPU outside this machine's %*pbl",
 				     KBENCH_QUOTE(t), cpumask_pr_args(cpu_possible_mask));
 	if (err || cpumask_empty(&settings->cpus))
-		return kbench_refuse(why, -EINVAL, "\"%.*s\" is not a CPU list such as 0-3,8 or all",
+		return kbench_refuse(why, -EINVAL, "\"%s\" is not a CPU list such as 0-3,8 or all",
 				     KBENCH_QUOTE(t));
 	return 0;
 }

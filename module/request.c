@@ -46,7 +46,7 @@ static int parse_option(struct kbench_text word, struct kbench_request *request,
 				     option->name, option->min, option->max);
 	}
 	return kbench_refuse(why, -EINVAL,
-			     "\"%.*s\" is not an option; join cases with commas, then give samples=, warmup=, time_ms=, rounds=, threads=, cold=, evict=, min_arg= or max_arg=",
+			     "\"%s\" is not an option; join cases with commas, then give samples=, warmup=, time_ms=, rounds=, threads=, cold=, evict=, min_arg= or max_arg=",
 			     KBENCH_QUOTE(name));
 }
 

@@ -19,17 +19,19 @@ struct kbench_why {
 #define kbench_refuse(why, err, ...) \
 	(snprintf((why)->text, sizeof((why)->text), __VA_ARGS__), (err))
 
-/* The arguments of a "%.*s", cut short so that the reason still fits. */
-#define KBENCH_QUOTE(t) kbench_text_quoted(t), (t).at
+#define KBENCH_QUOTE_MAX 64
 
-static inline int kbench_text_quoted(struct kbench_text t)
+/* @t as a string for a message, cut short so that the reason still fits. */
+#define KBENCH_QUOTE(t) kbench_text_quote((char [KBENCH_QUOTE_MAX + 1]){ 0 }, t)
+
+static inline const char *kbench_text_quote(char *to, struct kbench_text t)
 {
-	size_t n = 0;
+	size_t n;
 
 	/* A control character would forge or garble a line of the log. */
-	while (n < t.len && n < 64 && t.at[n] >= ' ' && t.at[n] <= '~')
-		n++;
-	return (int)n;
+	for (n = 0; n < t.len && n < KBENCH_QUOTE_MAX && t.at[n] >= ' ' && t.at[n] <= '~'; n++)
+		to[n] = t.at[n];
+	return to;
 }
 
 static inline struct kbench_text kbench_text_trim(const char *at, size_t len)
