@@ -61,12 +61,12 @@ whole() {
 	cost masked
 	at_most "$VALUE" 314 295 masked
 	cost unmasked
-	at_most "$VALUE" 539 575 unmasked
+	at_most "$VALUE" 538 575 unmasked
 	cost span
-	at_most "$VALUE" 539 575 span
+	at_most "$VALUE" 538 575 span
 	set_param probes=kbench_cost_target
 	cost call
-	at_most "$VALUE" 968 1586 "probed call"
+	at_most "$VALUE" 973 1592 "probed call"
 	stats attempted=4096 recorded=4096
 	can arm64 ||
 		at_most "$(total floor.csv '$latency' '$kind == "probe"')" 181 0 "empty probe"

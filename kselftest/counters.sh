@@ -45,7 +45,13 @@ real_counters() {
 	start events=instructions,cycles
 	each counters.csv '$state == "active" && $read ~ /^(direct|driver)$/' '$cpu == 0'
 	work masked n=20 spin=100000 cpu=0
-	each samples.csv '$instructions >= 200000 && $cpu_cycles > 0'
+	drain
+	if can model && can no-exact; then
+		# There the model counts nanoseconds.
+		each "$ROWS" '$instructions >= 0.99 * $latency && $cpu_cycles >= 1.98 * $latency'
+	else
+		each "$ROWS" '$instructions >= 200000 && $cpu_cycles > 0'
+	fi
 }
 
 # The model moves each event at its own rate. Two regions differ by 2000 instructions,
@@ -77,7 +83,7 @@ check_rates() {
 		END { if (NR != 3) bad("not 2 rows") }'
 }
 
-testcase eight_rates "each of eight columns moves at its own event's rate" model-skylake-nosmt
+testcase eight_rates "each of eight columns moves at its own event's rate" exact model-skylake-nosmt
 eight_rates() {
 	start
 	check_rates L1_miss=11 LLC_miss=11 dTLB_miss=11 node_misses=11 branches=5 branch_miss=7 \
@@ -92,7 +98,8 @@ watchdog() {
 	echo "$1" >/proc/sys/kernel/nmi_watchdog
 }
 
-testcase skylake "Skylake with SMT: the first in rank get its counters, the rest none" model-skylake
+testcase skylake "Skylake with SMT: the first in rank get its counters, the rest none" \
+	exact model-skylake
 skylake() {
 	watchdog 1
 	start
@@ -106,7 +113,7 @@ skylake() {
 	check_rates a=5 b=7 c=11 d=5 e=no-slot f=1
 }
 
-testcase zen "Zen: two events are unsupported, and the watchdog crowds out a third" model-zen
+testcase zen "Zen: two events are unsupported, and the watchdog crowds out a third" exact model-zen
 zen() {
 	watchdog 1
 	start
