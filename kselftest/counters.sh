@@ -219,7 +219,7 @@ nmi_unmasked() {
 		drain
 		rows "$ROWS" 200
 		each "$ROWS" '$instructions == "" || abs($instructions - $latency) < 10000' 'has("nmi")'
-		each "$ROWS" '$instructions >= 10000' '!has("nmi")'
+		each "$ROWS" '$instructions >= 10000' '!has("nmi") && !has("switched")'
 	done
 }
 

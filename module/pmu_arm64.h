@@ -193,7 +193,7 @@ static __always_inline const u32 *kbench_pmu_slots(const struct kbench_pmu_plan 
 
 static __always_inline bool kbench_pmu_counts(const struct kbench_pmu_plan *plan,
 					      struct perf_event *const *event, unsigned int nr,
-					      unsigned int shape, u64 mask, u64 *restrict count)
+					      unsigned int shape, u64 mask, u64 *__restrict count)
 {
 	struct kbench_pmu_raw raw __kbench_uninitialized;
 	const u32 *reg = kbench_pmu_slots(plan, &raw);

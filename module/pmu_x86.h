@@ -117,7 +117,7 @@ static __always_inline u64 kbench_pmu_delta(const struct kbench_pmu_plan *plan,
 
 static __always_inline bool kbench_pmu_counts(const struct kbench_pmu_plan *plan,
 					      struct perf_event *const *event, unsigned int nr,
-					      unsigned int shape, u64 mask, u64 *restrict count)
+					      unsigned int shape, u64 mask, u64 *__restrict count)
 {
 	int states = 0;
 	u64 low, high;

@@ -218,7 +218,7 @@ void kbench_span_stop(struct kbench_span *span, u64 ticks)
 }
 EXPORT_SYMBOL_GPL(kbench_span_stop);
 
-static __always_inline void fill_row(const struct kbench_cpu *c, struct kbench_row *restrict row,
+static __always_inline void fill_row(const struct kbench_cpu *c, struct kbench_row *__restrict row,
 				     const struct kbench_span *span, u64 custom)
 {
 	row->timestamp = span->timestamp;
