@@ -229,7 +229,7 @@ plausible() {
 }
 
 testcase overflow_intel "a counter that is re-armed inside a region gives no wrong value" \
-	model-skylake-nosmt
+	exact model-skylake-nosmt
 overflow_intel() {
 	# This one wraps every 2^31 / 11 instructions.
 	start events=fast=cache-misses

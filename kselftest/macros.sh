@@ -101,7 +101,7 @@ nesting() {
 	play nest 1
 	drain
 	rows "$ROWS" 20
-	each "$ROWS" 'has("nested") == ($custom > 1)'
+	each "$ROWS" 'has("nested") == ($custom > 1)' '!has("switched")'
 	csv "$ROWS" '
 		$custom > 1 && ($latency < inner || $timestamp > began) { bad("not around the inner") }
 		{ inner = $latency; began = $timestamp }'

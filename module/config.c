@@ -106,14 +106,18 @@ static void pause_cpu(struct kbench_cpu *c, void *unused)
 	kbench_cpu_set_gate(c, KBENCH_GATE_PAUSED, true);
 }
 
+struct role {
+	bool selected;
+	bool unready;
+};
+
 static void configure_cpu(struct kbench_cpu *c, void *arg)
 {
 	const struct kbench_settings *settings = &kbench_settings;
-	const unsigned int cpu = *(unsigned int *)arg;
-	const bool selected = cpumask_test_cpu(cpu, &settings->cpus);
+	const struct role *role = arg;
 
 	c->filter = (struct kbench_filter){
-		.unselected = !selected,
+		.unselected = !role->selected,
 		.children = settings->children,
 		.flag_nmi = settings->flag_nmi,
 		.pid = settings->pid,
@@ -121,10 +125,10 @@ static void configure_cpu(struct kbench_cpu *c, void *arg)
 		.min_latency = settings->min_latency_ns,
 	};
 	kbench_cpu_set_gate(c, KBENCH_GATE_FILTERED,
-			    !selected || settings->pid || settings->every > 1 ||
+			    !role->selected || settings->pid || settings->every > 1 ||
 			    settings->min_latency_ns || (KBENCH_SEES_NMIS && settings->flag_nmi));
 	kbench_cpu_set_gate(c, KBENCH_GATE_SUMMARY, settings->summary);
-	kbench_cpu_set_gate(c, KBENCH_GATE_UNREADY, settings->summary && !kbench_summary_ready(cpu));
+	kbench_cpu_set_gate(c, KBENCH_GATE_UNREADY, role->unready);
 	kbench_cpu_set_gate(c, KBENCH_GATE_PAUSED, false);
 }
 
@@ -132,8 +136,14 @@ static void configure_cpus(void)
 {
 	unsigned int cpu;
 
-	for_each_possible_cpu(cpu)
-		kbench_cpu_call(cpu, configure_cpu, &cpu);
+	for_each_possible_cpu(cpu) {
+		struct role role = {
+			.selected = cpumask_test_cpu(cpu, &kbench_settings.cpus),
+			.unready = kbench_settings.summary && !kbench_summary_ready(cpu),
+		};
+
+		kbench_cpu_call(cpu, configure_cpu, &role);
+	}
 }
 
 static void free_unused_summaries(void)

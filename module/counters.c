@@ -372,13 +372,29 @@ static void commit_cpu(unsigned int cpu)
 	install(cpu, &slots);
 }
 
+#define NAMED(err) { -(err), #err }
+
 static void name_error(int err, char *buf, size_t size)
 {
-	if (err == -ENOENT || err == -EINVAL || err == -EOPNOTSUPP || err == -ENXIO)
-		strscpy(buf, "unsupported", size);
-	else if (err == -ENOSLOT)
-		strscpy(buf, "no-slot", size);
-	else if (snprintf(buf, size, "%pe", ERR_PTR(err)) > 1 && isalpha(buf[1]))
+	/* What PMU drivers return. "%pe" has no names without CONFIG_SYMBOLIC_ERRNAME. */
+	static const struct {
+		int err;
+		const char *name;
+	} names[] = {
+		{ -ENOENT, "unsupported" }, { -EINVAL, "unsupported" }, { -ENXIO, "unsupported" },
+		{ -EOPNOTSUPP, "unsupported" }, { -ENOSLOT, "no-slot" },
+		NAMED(E2BIG), NAMED(EACCES), NAMED(EAGAIN), NAMED(EBADF), NAMED(EBUSY),
+		NAMED(ENODEV), NAMED(ENOSPC), NAMED(EPERM), NAMED(EXDEV),
+	};
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(names); i++) {
+		if (names[i].err == err) {
+			strscpy(buf, names[i].name, size);
+			return;
+		}
+	}
+	if (snprintf(buf, size, "%pe", ERR_PTR(err)) > 1 && isalpha(buf[1]))
 		memmove(buf, buf + 1, strlen(buf));
 }
 

@@ -103,14 +103,14 @@ static __always_inline struct kbench_moments *kbench_summary_add_direct(struct k
 
 bool kbench_summary_add_row(struct kbench_cpu *c, const struct kbench_row *row);
 
-/* These are for kbench_cpu_call(). */
-bool kbench_summary_ready(unsigned int cpu);
+/* These two are for kbench_cpu_call(). */
 void kbench_summary_settle(struct kbench_cpu *c);
 void kbench_summary_clear(struct kbench_cpu *c);
 
 /* The rest are called under kbench_lock. */
 int kbench_summary_allocate(const struct kbench_settings *settings, unsigned int nr_sites,
 			    struct kbench_why *why);
+bool kbench_summary_ready(unsigned int cpu);
 bool kbench_summary_copy(unsigned int cpu, unsigned int site, struct kbench_summary *to);
 u64 kbench_summary_samples(void);
 void kbench_summary_free(void);

@@ -156,7 +156,7 @@ BENCH_CASE(all_skipped, BENCH_ARGS(1, 3), .setup = skip_odd)
 
 BENCH_CASE(sleeper, .unmasked = true)
 {
-	msleep(20);
+	usleep_range(20000, 21000);
 }
 
 BENCH_CASE(enables_irqs)
