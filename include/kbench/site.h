@@ -8,6 +8,9 @@
 #include <linux/moduleparam.h>
 #include <linux/types.h>
 
+/* A region begins with declarations, wherever it stands. Linux 6.5 dropped this warning. */
+#pragma GCC diagnostic ignored "-Wdeclaration-after-statement"
+
 /*
  * Every client refers to this symbol, so one that was built against another
  * layout does not load. Raise the number with any change to a structure,

@@ -232,7 +232,9 @@ static void in_tasklet(struct tasklet_struct *tasklet)
 static void in_ipi(void *tasklet)
 {
 	burst(4, false);
-	tasklet_schedule(tasklet);
+	/* An idle CPU may run this with no interrupt, and PREEMPT_RT forbids softirqs there. */
+	if (hardirq_count())
+		tasklet_schedule(tasklet);
 }
 
 static int work(void *tasklet)
