@@ -122,7 +122,9 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 
 	mutex_lock(&kbench_lock);
 	if (state == MODULE_STATE_COMING) {
+		kbench_mark_init_jumps(module, false);
 		err = add_client(module->name, module->kp, module->num_kp);
+		kbench_mark_init_jumps(module, true);
 	} else if (state == MODULE_STATE_LIVE) {
 		kbench_probes_revive();
 	} else if (state == MODULE_STATE_GOING) {

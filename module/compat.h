@@ -34,6 +34,7 @@
 
 #include <linux/hardirq.h>
 #include <linux/kprobes.h>
+#include <linux/module.h>
 #include <linux/timer.h>
 
 /* Split from linux/kernel.h in 6.4, which no longer includes it. */
@@ -68,6 +69,22 @@
 #define KBENCH_ARM_EVENT0_IDX	1
 #endif
 #endif
+
+/*
+ * Before 5.11, a module's own static keys do not patch its init code, even
+ * while that is yet to run. They do if its entries are not marked as such.
+ */
+static inline void kbench_mark_init_jumps(const struct module *module, bool mark)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 11, 0) && defined(CONFIG_MODULES) && \
+	defined(CONFIG_JUMP_LABEL) && defined(CONFIG_HAVE_ARCH_JUMP_LABEL_RELATIVE)
+	struct jump_entry *entry = module->jump_entries;
+
+	for (; entry < module->jump_entries + module->num_jump_entries; entry++)
+		if (within_module_init(jump_entry_code(entry), module))
+			WRITE_ONCE(entry->key, mark ? entry->key | 2 : entry->key & ~2L);
+#endif
+}
 
 /* 5.11 put a holder between an instance and its kretprobe. */
 #ifndef KBENCH_HAVE_get_kretprobe

@@ -245,10 +245,10 @@ void kbench_probes_switch(void)
 
 	list_for_each_entry(probe, &probes, node) {
 		struct kprobe *kp = &probe->kretprobe.kp;
-		const bool on = kbench_site_is_on(probe->source.id);
+		const bool on = kbench_site_is_on(probe->source.id), was_on = !kprobe_disabled(kp);
 		int err;
 
-		if (kprobe_gone(kp) || on != kprobe_disabled(kp))
+		if (kprobe_gone(kp) || on == was_on)
 			continue;
 		err = on ? enable_kprobe(kp) : disable_kprobe(kp);
 		if (err)

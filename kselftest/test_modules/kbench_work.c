@@ -59,6 +59,7 @@ MODULE_PARM_DESC(regions, "Regions run so far");
 static noinline void extras(struct job *job)
 {
 	unsigned long i;
+	char byte __maybe_unused;
 
 	for (i = 0; i < job->allocs; i++) {
 		void *object = kmalloc(job->size, GFP_ATOMIC);
@@ -66,8 +67,9 @@ static noinline void extras(struct job *job)
 		BENCH_KEEP(object);
 		kfree(object);
 	}
+	/* Reads, as Linux 5.10 retries a write to shared memory and then counts it as major. */
 	for (i = 0; i < job->faults; i++, job->page += PAGE_SIZE)
-		if (put_user(1, job->page))
+		if (get_user(byte, job->page))
 			job->err = -EFAULT;
 	for (i = 0; i < job->sleeps; i++)
 		test_sleep();
