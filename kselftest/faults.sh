@@ -13,14 +13,15 @@
 FAULTS=/sys/kernel/debug
 EVENTS=a=task-clock,b=cycles,allocs=kmem:kmalloc
 
-# Failures are then silent, and strike allocations that may sleep too.
+# Failures are then silent, and strike allocations that may sleep too. They strike only under a
+# module's code (by x86's addresses), as the kernel's loader does not survive them all.
 inject() {
-	for setting in failslab/verbose=0 failslab/ignore-gfp-wait=0 fail_page_alloc/verbose=0 \
-		fail_page_alloc/ignore-gfp-wait=0 fail_page_alloc/min-order=0 fail_usercopy/verbose=0; do
-		file=$FAULTS/${setting%=*}
-		[ -e "$file" ] || continue
-		defer "echo $(cat "$file") >$file"
-		echo "${setting#*=}" >"$file"
+	for setting in verbose=0 ignore-gfp-wait=0 min-order=0 require-start=0xffffffffa0000000 \
+		require-end=0xffffffffff000000; do
+		for file in "$FAULTS"/fail*/"${setting%=*}"; do
+			defer "echo $(cat "$file") >$file"
+			echo "${setting#*=}" >"$file"
+		done
 	done
 }
 

@@ -39,9 +39,29 @@ class Verdict:
 
 def kernel_log(lines: list[str]) -> list[str]:
     """The first sign of trouble, if any. What follows is mostly its stack trace."""
-    hits = [line for line in lines if SPLAT.search(line)]
+    hits = []
+    injected = False
+    for line in lines:
+        # vmalloc dumps the stack when it fails, which under fail_nth it was asked to.
+        if " fail_nth: vmalloc error: " in line:
+            injected = True
+        elif injected and "Call Trace:" in line:
+            injected = False
+        elif SPLAT.search(line):
+            hits.append(line)
     telling = [line for line in hits if "cut here" not in line]
     return [f"the kernel said: {line.strip()}" for line in (telling or hits)[:1]]
+
+
+def stale_breakpoint(lines: list[str]) -> bool:
+    """Whether the kernel's first trouble was to die of a breakpoint that is not in its code.
+
+    x86 patches live code by way of one. With CPUs in parallel, QEMU 7.2 now and then goes on
+    running its translation of that step.
+    """
+    text = "\n".join(lines)
+    oops = re.search(r"^.*\bint3: 0000 \[#1\](?s:.*?)Code: .* (\w\w) <", text, re.M)
+    return bool(oops and oops[1] != "cc" and not kernel_log(text[:oops.start()].splitlines()))
 
 
 def ktap(lines: list[str], status: int | None, abilities: set[str]) -> Verdict:

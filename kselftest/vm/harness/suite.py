@@ -20,6 +20,8 @@ NOT_TESTS = ("lib*", "run_tests")
 # The last job of each boot: it unloads what was left, and scans for leaks.
 FINISH = "vm-finish"
 FINISH_SECONDS = 300
+# Boots that a row may repeat for the emulator's own fault.
+RETRIES = 3
 
 
 @dataclass
@@ -98,6 +100,15 @@ class Runner:
         # The ports whose lines are shown as they come.
         self.streamed = streamed
         self.verdict = Verdict()
+        self.retries = RETRIES
+
+    def emulator_failed(self, name: str, boot: Boot, outcome: Outcome) -> bool:
+        """Whether the job has to be repeated, as it has shown nothing either way."""
+        if self.guest.kvm or not self.retries or not judge.stale_breakpoint(outcome.console):
+            return False
+        self.retries -= 1
+        host.say(f"{self.guest.row.name}: {name}: QEMU ran stale code; again (logs: {boot.logs})")
+        return True
 
     def echo(self, port: str, line: str) -> None:
         if port in self.streamed:
@@ -118,18 +129,14 @@ class Runner:
             host.say(f"{self.guest.row.name}: {name}: {failures[0]}\n{self.explain(boot, outcome)}")
         return not failures
 
-    def run_test(self, boot: Boot, test: Test, abilities: set[str]) -> bool:
-        """Return whether the guest is fit for another."""
-        began = time.monotonic()
-        outcome = boot.next_job(max(float(test.header.get("timeout", 0)), self.timeout))
+    def judge_test(self, boot: Boot, test: Test, outcome: Outcome, abilities: set[str],
+                   began: float) -> None:
         verdict = judge.ktap(outcome.output, outcome.status, abilities)
         verdict.failures[:0] = trouble(outcome)
         self.verdict.add(verdict, test.name)
         report = (f"{'FAIL' if verdict.failures else 'ok':4} {self.guest.row.name:13} "
                   f"{test.name:16} {verdict} ({time.monotonic() - began:.0f} s)")
         show(f"{report}\n{self.explain(boot, outcome)}" if verdict.failures else report)
-        # Most of the kernel's checks report only once.
-        return not trouble(outcome)
 
     def run_boot(self, guest: Guest, tests: list[Test]) -> list[Test]:
         """Return the tests that are left for another boot."""
@@ -138,28 +145,38 @@ class Runner:
             if not self.check_step("boot", boot, boot.start()):
                 self.verdict.failures += [f"{test.name}: not run" for test in tests]
                 return []
-            for done, test in enumerate(tests, 1):
-                if not self.run_test(boot, test, guest.abilities()):
-                    return tests[done:]
+            for number, test in enumerate(tests):
+                began = time.monotonic()
+                outcome = boot.next_job(max(float(test.header.get("timeout", 0)), self.timeout))
+                if self.emulator_failed(test.name, boot, outcome):
+                    return tests[number:]
+                self.judge_test(boot, test, outcome, guest.abilities(), began)
+                # Most of the kernel's checks report only once.
+                if trouble(outcome):
+                    return tests[number + 1:]
             self.check_step("finish", boot, boot.next_job(FINISH_SECONDS))
         return []
 
+    def run_boots(self, guest: Guest, tests: list[Test]) -> None:
+        while tests:
+            tests = self.run_boot(guest, tests)
+
     def run_tests(self, tests: list[Test]) -> None:
-        shared = [test for test in tests if "boot" not in test.header]
-        while shared:
-            shared = self.run_boot(self.guest, shared)
+        self.run_boots(self.guest, [test for test in tests if "boot" not in test.header])
         for test in tests:
             if "boot" in test.header:
                 parser = argparse.ArgumentParser(prog=f"{test.name}.sh: vm-boot")
                 add_boot_options(parser)
                 options = parser.parse_args(shlex.split(test.header["boot"]))
-                self.run_boot(with_boot_options(self.guest, options), [test])
+                self.run_boots(with_boot_options(self.guest, options), [test])
 
     def execute(self, text: str) -> int:
         with contextlib.closing(Boot(self.guest, [text, FINISH], self.echo)) as boot:
             if not self.check_step("boot", boot, boot.start()):
                 return 1
             outcome = boot.next_job(self.timeout)
+            if self.emulator_failed("exec", boot, outcome):
+                return self.execute(text)
             status, outcome.status = outcome.status, 0
             if (self.check_step("exec", boot, outcome) and status is not None and
                     self.check_step("finish", boot, boot.next_job(FINISH_SECONDS))):

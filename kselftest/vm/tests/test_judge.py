@@ -83,3 +83,25 @@ def test_rows_and_slow_lines():
 def test_every_kselftest_runs_on_some_row():
     assert [test.name for test in suite.find_tests([]) if test.header.get("rows") != "none"
             if not any(test.runs_on(row, False) for row in matrix.ROWS)] == []
+
+
+def breakpoint_oops(before):
+    return ["[  860.698224] Oops: int3: 0000 [#1] PREEMPT SMP KASAN",
+            "[  860.698602] RIP: 0010:__schedule+0x531/0x1290",
+            f"[  860.698715] Code: 0f 85 e1 0a 00 00 {before} <1f> 44 00 00",
+            "[  860.703865] Code: 00 00 90 <90> 90"]
+
+
+def test_only_a_breakpoint_that_is_gone_is_the_emulators_fault():
+    assert judge.stale_breakpoint(breakpoint_oops("0f"))
+    assert not judge.stale_breakpoint(breakpoint_oops("cc"))
+    assert not judge.stale_breakpoint(["[  1.0] WARNING: CPU: 0 PID: 1", *breakpoint_oops("0f")])
+    assert not judge.stale_breakpoint(["[  1.0] Oops: 0000 [#1]", "[  1.0] Code: 0f <1f> 44"])
+
+
+def test_an_injected_failure_excuses_only_its_own_stack():
+    injected = ["[  1.0] fail_nth: vmalloc error: size 4096", "[  1.0] Call Trace:"]
+    assert not judge.kernel_log(injected)
+    assert judge.kernel_log([*injected, "[  2.0] Call Trace:"])
+    assert judge.kernel_log([injected[0], "[  1.0] BUG: KASAN: use-after-free"])
+    assert judge.kernel_log([injected[0].replace("fail_nth", "insmod"), injected[1]])
