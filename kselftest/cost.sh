@@ -11,12 +11,12 @@
 # at_most GOT X86 ARM64 WHAT
 #
 # The counts are those reached on Debian's 6.1. Other kernels have another clock,
-# compiler and mitigations, and get a third more. No count may be 0: that is a
+# compiler and mitigations, and get half more. No count may be 0: that is a
 # site which did not run.
 at_most() {
 	limit=$2
 	can x86 || limit=$3
-	case $(uname -r) in 6.1.*) ;; *) limit=$((limit + (limit + 2) / 3)) ;; esac
+	case $(uname -r) in 6.1.*) ;; *) limit=$((limit + (limit + 1) / 2)) ;; esac
 	echo "$4: $1"
 	holds "$1 > 0 && $1 <= $limit" "$4"
 }

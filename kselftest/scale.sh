@@ -42,13 +42,13 @@ new_table() {
 # a quarter more than it did from the first to the second. Fixed costs so drop out.
 linear() {
 	csv "$TMP/table.csv" "
-		{ for (c = loading; c <= draining; c++) y[row, c] = \$c; x[row] = \$$1 }"'
+		{ for (i = loading; i <= draining; i++) y[row, i] = \$i; x[row] = \$$1 }"'
 		END {
-			for (c = loading; c <= draining; c++) {
-				early = (y[1, c] - y[0, c]) / (x[1] - x[0])
-				late = (y[2, c] - y[1, c]) / (x[2] - x[1])
+			for (i = loading; i <= draining; i++) {
+				early = (y[1, i] - y[0, i]) / (x[1] - x[0])
+				late = (y[2, i] - y[1, i]) / (x[2] - x[1])
 				if (early <= 0 || late > 1.25 * early)
-					bad("column " c " grows by " early ", then by " late)
+					bad("column " i " grows by " early ", then by " late)
 			}
 		}'
 }

@@ -15,7 +15,7 @@ struct kbench_pmu_raw {};
 #define kbench_pmu_is_direct(event)			false
 #define kbench_pmu_plan(plan, event, nr)		0
 #define kbench_pmu_ready(plan, event, nr)		false
-#define kbench_pmu_read(plan, raw, shape)		barrier()
+#define kbench_pmu_read(plan, raw, shape)		((void)(raw))
 #define kbench_pmu_pinned()				false
 #define kbench_pmu_delta(plan, start, end, slot)	0ULL
 #define kbench_pmu_slots(plan, raw)			((const u64 *)(raw))
