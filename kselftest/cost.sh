@@ -11,12 +11,12 @@
 # at_most GOT X86 ARM64 WHAT
 #
 # The counts are those reached on Debian's 6.1. Other kernels have another clock,
-# compiler and mitigations, and get half more. No count may be 0: that is a
+# compiler and mitigations, and get a third more. No count may be 0: that is a
 # site which did not run.
 at_most() {
 	limit=$2
 	can x86 || limit=$3
-	case $(uname -r) in 6.1.*) ;; *) limit=$((limit + (limit + 1) / 2)) ;; esac
+	case $(uname -r) in 6.1.*) ;; *) limit=$((limit + (limit + 2) / 3)) ;; esac
 	echo "$4: $1"
 	holds "$1 > 0 && $1 <= $limit" "$4"
 }
@@ -68,8 +68,10 @@ whole() {
 	cost call
 	at_most "$VALUE" 973 1592 "probed call"
 	stats attempted=4096 recorded=4096
-	can arm64 ||
-		at_most "$(total floor.csv '$latency' '$kind == "probe"')" 181 0 "empty probe"
+	can x86 || return 0
+	# This is nearly all kprobes' own code, of which 5.10 has more.
+	case $(uname -r) in 5.*) pinned=246 ;; *) pinned=181 ;; esac
+	at_most "$(total floor.csv '$latency' '$kind == "probe"')" "$pinned" 0 "empty probe"
 }
 
 testcase clock_only "cost follows the counters in use" exact
