@@ -42,7 +42,8 @@ in_turn() {
 		[ "$result" != "ok spared" ] || break
 	done
 	echo "$*: $((nth - 1)) allocations, $failures errors"
-	holds "$failures > 0"
+	# Summaries come from kvmalloc(), which outlasts any one failure.
+	[ "${3:-}" = summary ] || holds "$failures > 0"
 }
 
 after_load() {

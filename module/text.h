@@ -22,7 +22,7 @@ struct kbench_why {
 #define KBENCH_QUOTE_MAX 64
 
 /* @t as a string for a message, cut short so that the reason still fits. */
-#define KBENCH_QUOTE(t) kbench_text_quote((char [KBENCH_QUOTE_MAX + 1]){ 0 }, t)
+#define KBENCH_QUOTE(t) kbench_text_quote((char [KBENCH_QUOTE_MAX + 1]) { 0 }, t)
 
 static inline const char *kbench_text_quote(char *to, struct kbench_text t)
 {
