@@ -24,7 +24,8 @@ tutorial() {
 	grep -E 'warning: .*\[-W|error' err && fail "the compiler spoke"
 	contains out '^spinlock +kbench_suite '
 	contains out '^hash_key +1024 +latency '
-	contains out '^hash_key +1024 +latency .* (higher|lower)'
+	# Which verdict depends on the machine. command-run.sh checks them where counts are exact.
+	contains out '^hash_key +1024 +latency .* 10 +10 +(higher|lower|inconclusive)$'
 	contains hashes/hash.html '<svg'
 	same "$(cd hashes && echo ./*)" "./change ./hash.c ./hash.html ./old.c" "what is in the folder"
 	same "$(grep -c bench /proc/modules)" 0 "modules left"
