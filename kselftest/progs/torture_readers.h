@@ -103,6 +103,9 @@ static int read_until_killed(void *sizes)
 			return 1;
 		len += got;
 	}
+	/* With no room left, it dies holding the file. */
+	while (fd >= 0)
+		pause();
 	return 0;
 }
 
