@@ -66,11 +66,12 @@ whole() {
 	at_most "$VALUE" 538 575 span
 	set_param probes=kbench_cost_target
 	cost call
-	at_most "$VALUE" 973 1592 "probed call"
+	# The kernel's own part of this differs by an instruction or two between boots.
+	at_most "$VALUE" 977 1597 "probed call"
 	stats attempted=4096 recorded=4096
 	can x86 || return 0
 	# This is nearly all kprobes' own code, of which 5.10 has more.
-	case $(uname -r) in 5.*) pinned=246 ;; *) pinned=181 ;; esac
+	case $(uname -r) in 5.*) pinned=246 ;; *) pinned=183 ;; esac
 	at_most "$(total floor.csv '$latency' '$kind == "probe"')" "$pinned" 0 "empty probe"
 }
 

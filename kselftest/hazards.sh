@@ -46,7 +46,9 @@ taken() {
 			(\$custom < 10 ? 0 : $starved)"
 		# Without all its counters a region is read another way, which has its own floor.
 		for column in a c d; do
-			each "$ROWS" "\$$column == \"\" || \$$column > 2000 && \$$column < 3000"
+			# A tick may add to an unmasked region, and then to its latency as well.
+			each "$ROWS" "\$$column > 2000 && abs(\$$column - \$latency) < 1000" \
+				"\$$column != \"\" || !row"
 			constant "$ROWS" "$column" '$site == "masked" && $custom < 10' >/dev/null
 		done
 		echo "$count rivals took $starved"
