@@ -255,9 +255,8 @@ forced() {
 	begin events=none entries=4
 	endless stepper
 	if ! rmmod -f kbench_cases 2>/dev/null; then
-		echo "this kernel has no forced unloading"
 		each runner.csv '$state == "waiting"'
-		return
+		skip force-unload CONFIG_MODULE_FORCE_UNLOAD
 	fi
 	each runner.csv '$state == "stopped"'
 	rows cases.csv 0

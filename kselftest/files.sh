@@ -86,7 +86,7 @@ consumed() {
 
 testcase any_size "reads of any size, down to a byte, give the same rows"
 any_size() {
-	start
+	start nmi=flag
 	for size in 1 2 7 61 4096 1048576; do
 		work masked n=70 cpu="$LAST_CPU"
 		chunks "$DEBUG/samples.csv" "$size" >"$ROWS"

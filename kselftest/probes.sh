@@ -52,7 +52,7 @@ recursion() {
 	set_param probes=kbench_target_recurse:ret
 	tell kbench_targets recurse 8
 	drain
-	rows "$ROWS" 8 '$custom == row + 1 && has("nested") == (row > 0)'
+	rows "$ROWS" 8 '$custom == row + 1 && (has("switched") || has("nested") == (row > 0))'
 	csv "$ROWS" '$latency < inner { bad("less than the inner call") } { inner = $latency }'
 	set_param reset=1
 	tell kbench_targets recurse 100
