@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016,SC2317
 #
 # Two CPUs record against a live reader, faster than it can follow.
+#
+# vm-boot: --parallel
 
 # shellcheck source=kselftest/lib.sh
 . "$(dirname "$0")/lib.sh"

@@ -78,6 +78,7 @@ class Row:
     machine: Machine
     cpus: str
     icount: bool
+    parallel: bool
     group: str
 
 
@@ -92,10 +93,11 @@ def read() -> tuple[dict[str, DebianKernel | BuiltKernel], dict[str, Row]]:
                 kernels[name] = DebianKernel(name, flavour.strip("-"), compiler, tuple(suites))
             case ["built", name, *fragments]:
                 kernels[name] = BuiltKernel(name, tuple(fragments))
-            case ["row", name, kernel, machine, cpus, "icount" | "host" as clock, group] if (
-                    kernel in kernels and machine in MACHINES):
+            case ["row", name, kernel, machine, cpus, clock, group] if (
+                    kernel in kernels and machine in MACHINES and
+                    clock in ("icount", "host", "turns")):
                 rows[name] = Row(name, kernels[kernel], MACHINES[machine], cpus,
-                                 clock == "icount", group)
+                                 clock == "icount", clock != "turns", group)
             case _:
                 raise host.Error(f"matrix:{number}: not understood: {line}")
     return kernels, rows
