@@ -24,6 +24,8 @@ counting() {
 
 testcase absent "a CPU that is possible but not present gets no buffer, and may be named" vm
 absent() {
+	# Linux 6.12 makes no room for the CPUs that QEMU 7.2 could plug in.
+	case $(uname -r) in 6.1.*) ;; *) skip absent-cpu "Linux 6.1, which counts it as possible" ;; esac
 	same "$(cat "$CPUS/possible") $(cat "$CPUS/present")" "0-3 0-2" "the guest's CPUs"
 	start "events=$EVENTS"
 	same "$(csv stats.csv '{ printf "%s ", $cpu }')" "0 1 2 "

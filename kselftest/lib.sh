@@ -64,7 +64,7 @@ can() {
 	msr) [ -d "$PMUS/msr" ] ;;
 	command) command -v kbench >/dev/null ;;
 	# Only whoever started the emulator knows these.
-	exact | model | model-*) false ;;
+	exact | model | model-* | suspend) false ;;
 	*) command -v "$1" >/dev/null ;;
 	esac
 }
@@ -82,6 +82,7 @@ explain() {
 	sched-info) echo "CONFIG_SCHED_INFO" ;;
 	msr) echo "the msr PMU" ;;
 	command) echo "the kbench command on PATH" ;;
+	suspend) echo "a guest that wakes from a suspend" ;;
 	exact) echo "an emulator that counts instructions exactly" ;;
 	model | model-*) echo "the emulated x86 PMU" ;;
 	*) echo "that program on PATH" ;;

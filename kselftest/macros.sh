@@ -23,7 +23,8 @@ forms() {
 	setup events=none
 	play all_forms
 	drain
-	same "$(csv "$ROWS" '{ printf "%s:%s:%s ", $custom, $site, $flags }')" \
+	# A preemptible kernel may switch in any unmasked region.
+	same "$(csv "$ROWS" '{ sub(/[|]switched.*/, ""); printf "%s:%s:%s ", $custom, $site, $flags }')" \
 		"1:pair: 2:scope: 3:open_pair:unmasked 4:open_scope:unmasked 5:span:span 6:all_forms: "
 	each "$ROWS" '$module == "kbench_macros" && $ops == 1 && $seq == row'
 	for pair in pair:masked scope:masked open_pair:unmasked open_scope:unmasked span:span \

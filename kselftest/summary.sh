@@ -69,7 +69,8 @@ lifetime() {
 	set_param mode=samples enable=0 enable=1 entries=10
 	work masked cpu=0
 	rmmod kbench_work
-	rows summary.csv 4 '$module == "kbench_work" && $n == ($site == "masked" ? 5 : 2)'
+	rows summary.csv 2 '$module == "kbench_work" && $site == "masked" && $n == 5'
+	rows summary.csv 1 '$site == "span" && $metric == "latency" && $n == 2'
 	rows samples.csv 1
 	set_param reset=1 events=cs mode=summary
 	rows summary.csv 0
@@ -132,18 +133,24 @@ minutes() {
 
 testcase ten_million "ten million attempts on two CPUs are all counted, with exact sums" smp
 ten_million() {
+	half=5000000
+	# Emulated and sanitized, they would take an hour.
+	if can kasan || can kcsan; then
+		half=50000
+		echo "only $((2 * half)) on this kernel"
+	fi
 	load kbench mode=summary entries=1 nmi=flag
 	load_pmu
 	set_param "events=ticks=$PMU/3"
 	pin 0
-	spawn put /sys/module/kbench_pmu/parameters/run "tick 5000000"
+	spawn put /sys/module/kbench_pmu/parameters/run "tick $half"
 	pin "$LAST_CPU"
 	sound
-	tell kbench_pmu tick 5000000
+	tell kbench_pmu tick "$half"
 	reap "$JOB"
-	stats attempted=10000000 recorded=10000000
-	rows summary.csv 4 '$n == 5000000'
-	each summary.csv '$sum == 5000000 / 8 * 28 * 3 && $max == 21' '$metric == "ticks"'
+	stats attempted=$((2 * half)) recorded=$((2 * half))
+	rows summary.csv 4 "\$n == $half"
+	each summary.csv "\$sum == $half / 8 * 28 * 3 && \$max == 21" '$metric == "ticks"'
 	sound
 }
 

@@ -104,7 +104,7 @@ static int read_until_killed(void *sizes)
 		len += got;
 	}
 	/* With no room left, it dies holding the file. */
-	while (fd >= 0)
+	if (fd >= 0)
 		pause();
 	return 0;
 }

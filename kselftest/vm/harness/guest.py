@@ -81,7 +81,8 @@ class Guest:
             "exact": self.icount and self.cpus == "1",
             "inject-nmi": self.x86,
             "lttng": "extra/usr/bin/lttng" in self.files,
-            "suspend": self.x86 and self.suspend and self.kernel.has("SUSPEND"),
+            # The small kernels reset as they wake, with or without kbench.
+            "suspend": self.x86 and self.suspend and bool(self.kernel.root),
             **dict.fromkeys(("host", "command", "compiler"), self.host_root),
             **{name: self.host_root and bool(shutil.which(name, path=HOST_PATH))
                for name in ("perf", "bpftrace")},
