@@ -184,7 +184,7 @@ full() {
 
 testcase wraps "rows stay in order as the buffer wraps"
 wraps() {
-	start entries=32
+	start entries=32 nmi=flag
 	for round in 0 1 2 3 4 5 6; do
 		work masked n=23 tag=$((round * 23)) cpu=0
 		cat "$DEBUG/samples.csv"
