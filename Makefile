@@ -7,7 +7,7 @@ KERNELDIR ?= /lib/modules/$(shell uname -r)/build
 KDIR ?= $(KERNELDIR)
 
 VM := kselftest/vm/run
-PYTEST := PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider
+PYTEST := PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -rfEs -p no:cacheprovider
 COMMAND_PACKAGES := gcc pkgconf libsmartcols-dev libjson-c-dev libpfm4-dev
 CHECK_PACKAGES := $(COMMAND_PACKAGES) man-db python3-pytest python3-numpy python3-scipy \
 		  python3-pandas

@@ -85,7 +85,7 @@ uninstall:
 	rm -f "$(program)" "$(manual)" "$(completion)" "$(unit)"
 
 check: all
-	KBENCH=$(out)/kbench PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -rs -p no:cacheprovider \
+	KBENCH=$(out)/kbench PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -rfEs -p no:cacheprovider \
 		$(PYTEST_FLAGS) $(top)/tools/kbench/tests
 
 fuzz: $(fuzz_names:%=fuzz-%)
