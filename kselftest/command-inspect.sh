@@ -96,15 +96,16 @@ doctor_holders() {
 	finding holders '^ok,'
 }
 
-# top_around WORKLOAD [OPTION...]: run top until it has shown the workload and a quiet interval.
+# top_around COUNT WORKLOAD [OPTION...]: run top until a quiet interval has followed the workload.
 top_around() {
-	workload=$1
-	shift
+	total=$1 workload="$2 n=$1"
+	shift 2
 	cd "$TMP"
 	spawn kbench top --format csv -i 100ms "$@" >out
 	await test -s out
 	work "$workload"
-	await grep -q '^masked,kbench_work,0,' out
+	# A guest that is held up can have a quiet interval in the middle of the workload, too.
+	await grep -Eq "^masked,kbench_work,0,+$total(,|\$)" out
 	reap "$JOB" INT
 }
 
@@ -112,7 +113,7 @@ testcase top_borrows "top shows each interval by itself, and gives the module ba
 top_borrows() {
 	start events=none
 	remember_settings
-	top_around "masked n=200 allocs=3" -e allocs=kmem:kmalloc --nmi flag
+	top_around 200 "masked allocs=3" -e allocs=kmem:kmalloc --nmi flag
 	restored
 	rows summary.csv 0
 	contains out '^site,module,rate,mean,median,p90,p99,max,ipc,total,allocs$'
@@ -123,7 +124,7 @@ top_borrows() {
 testcase top_watches "top only watches a summary that is not its own" command exact model
 top_watches() {
 	start events=instructions,cycles mode=summary nmi=flag
-	top_around "masked n=20 spin=50000"
+	top_around 20 "masked spin=50000"
 	same "$(total summary.csv '$n' '$metric == "latency"')" 20
 	ratio=$(total summary.csv '$sum' '$metric == "instructions"')/$(total summary.csv '$sum' '$metric == "cpu_cycles"')
 	each ./out 'abs($median - 100000) < 3000 && abs($mean - 100000) < 1000' '$rate > 0'
