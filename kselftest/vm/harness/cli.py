@@ -144,6 +144,8 @@ def test_rows(rows: list[Row], options: argparse.Namespace) -> int:
     streamed = ({"output", "console"} if options.verbose else
                 {"output"} if options.tests and len(rows) == 1 else set())
     total = Verdict()
+    # The kernels that we build are the slowest to test: begun last, they would run on alone.
+    rows = sorted(rows, key=lambda row: not isinstance(row.kernel, matrix.BuiltKernel))
     with ThreadPoolExecutor(options.jobs) as pool:
         verdicts = pool.map(lambda row: test_row(row, tests, options, streamed), rows)
         for row, verdict in zip(rows, verdicts):
