@@ -3,8 +3,10 @@
 # shellcheck disable=SC2016,SC2317
 #
 # Every allocation fails in turn. It takes the kernel's fault injection.
+# So many loads and unloads would meet QEMU's fault with parallel CPUs; see docs/testing.md.
 #
 # vm-rows: debug
+# vm-boot: --no-parallel
 # vm-timeout: 1800
 
 # shellcheck source=kselftest/lib.sh

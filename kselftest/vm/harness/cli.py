@@ -96,7 +96,7 @@ def prepare(row: Row, options: argparse.Namespace) -> tuple[Guest, list[str]]:
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)
     guest = Guest(row, get_kernel(row, options), row.cpus, row.icount and not kvm, kvm=kvm,
-                  out=options.out and options.out.resolve(), files=files)
+                  parallel=row.parallel, out=options.out and options.out.resolve(), files=files)
     guest = suite.with_boot_options(guest, options)
     parts = []
     if not options.no_build:

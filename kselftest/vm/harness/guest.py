@@ -153,8 +153,7 @@ class Guest:
         words += ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
                   # Under KASAN, the interrupt routing code of the older "pc" times out.
                   "-M", "q35,sata=off,smbus=off" if self.x86 else "virt,gic-version=max",
-                  "-accel", "kvm" if self.kvm else
-                  "tcg" if self.parallel or self.row.parallel else "tcg,thread=single",
+                  "-accel", "kvm" if self.kvm else "tcg" if self.parallel else "tcg,thread=single",
                   "-cpu", "host,pmu=on" if self.kvm else machine.cpu,
                   "-smp", self.cpus, "-m", str(self.memory), "-kernel", str(image),
                   "-initrd", str(initramfs), "-append", self.kernel_arguments(),

@@ -68,7 +68,8 @@ def add_boot_options(parser: argparse.ArgumentParser) -> None:
     add("--no-host", action="store_true", help="do not run in the host's root")
     add("--suspend", action="store_true", help="boot so that suspend works; implies --no-host")
     add("--no-icount", action="store_true", help="run on the host's clock")
-    add("--parallel", action="store_true", help="do not let the CPUs take turns")
+    add("--parallel", action=argparse.BooleanOptionalAction,
+        help="whether the CPUs run side by side, or take turns")
 
 
 def with_boot_options(guest: Guest, options: argparse.Namespace) -> Guest:
@@ -77,7 +78,7 @@ def with_boot_options(guest: Guest, options: argparse.Namespace) -> Guest:
         guest, cpus=cpus, memory=options.memory or guest.memory,
         append=" ".join([guest.append, *options.append]),
         qemu=" ".join([guest.qemu, *options.qemu]), suspend=guest.suspend or options.suspend,
-        parallel=guest.parallel or options.parallel,
+        parallel=guest.parallel if options.parallel is None else options.parallel,
         # A 9p mount does not survive the reset of its device in a suspend.
         share=guest.share and not options.no_host and not options.suspend,
         # With icount, a PC with several CPUs hangs as it boots.
